@@ -16,5 +16,10 @@
       <groupId>dev.pantograph</groupId>
       <artifactId>pantograph-proto</artifactId>
     </dependency>
+    <dependency>
+      <groupId>org.ejml</groupId>
+      <artifactId>ejml-ddense</artifactId>
+      <version>0.46.1</version>
+    </dependency>
   </dependencies>
 </project>

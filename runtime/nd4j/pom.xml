@@ -8,7 +8,7 @@
     <relativePath>../../pom.xml</relativePath>
   </parent>
   <artifactId>pantograph-nd4j</artifactId>
-  <description>INDArrays in and out, and linear algebra on ND4J's LAPACK. Its tests are in the conformance module.</description>
+  <description>INDArrays in and out. Its tests are in the conformance module.</description>
 
   <properties>
     <nd4j.platform>linux-x86_64</nd4j.platform>

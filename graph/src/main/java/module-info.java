@@ -1,6 +1,8 @@
 /** The IR, its plain interpreter, and FunctionDef export and import. */
 module dev.pantograph.graph {
   requires transitive dev.pantograph.proto;
+  requires ejml.core;
+  requires ejml.ddense;
   requires static transitive org.jspecify;
 
   uses dev.pantograph.graph.internal.wire.OpProvider;
@@ -22,7 +24,6 @@ module dev.pantograph.graph {
       dev.pantograph.savedmodel,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.formula to
-      dev.pantograph.nd4j,
       dev.pantograph.runtime,
       dev.pantograph.savedmodel,
       dev.pantograph.tracing;

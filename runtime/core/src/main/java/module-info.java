@@ -17,8 +17,7 @@ module dev.pantograph.runtime {
       dev.pantograph.cluster,
       dev.pantograph.draw;
   exports dev.pantograph.runtime.internal.execution to
-      dev.pantograph.cluster,
-      dev.pantograph.nd4j;
+      dev.pantograph.cluster;
   exports dev.pantograph.runtime.internal.loop to
       dev.pantograph.opencl;
   exports dev.pantograph.runtime.internal.placement to

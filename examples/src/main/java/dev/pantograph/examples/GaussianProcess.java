@@ -10,11 +10,11 @@ import static dev.pantograph.tracing.Ops.square;
 import static dev.pantograph.tracing.Ops.zeros;
 
 import dev.pantograph.graph.DType;
-import dev.pantograph.nd4j.Linalg;
 import dev.pantograph.nd4j.Nd4jTensors;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.tracing.Adam;
 import dev.pantograph.tracing.GradientTape;
+import dev.pantograph.tracing.Matrices;
 import dev.pantograph.tracing.RandomKey;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Traced;
@@ -54,8 +54,8 @@ public class GaussianProcess {
   @Traced
   void fitStep(Tensor x, Tensor y) {
     try (GradientTape tape = GradientTape.open()) {
-      Tensor root = Linalg.cholesky(noisyCovariance(x));
-      Tensor misfit = square(Linalg.solveTriangular(root, y, true)).sum().mul(0.5);
+      Tensor root = Matrices.cholesky(noisyCovariance(x));
+      Tensor misfit = square(Matrices.solveTriangular(root, y, true)).sum().mul(0.5);
       optimizer.apply(
           tape.gradients(misfit.add(log(root.mul(identity()).sum(1)).sum()), parameters));
     }
@@ -65,7 +65,7 @@ public class GaussianProcess {
   @Traced
   INDArray predict(Tensor x, Tensor y, INDArray at) {
     return Nd4jTensors.toArray(
-        covariance(Nd4jTensors.toTensor(at), x).matmul(Linalg.solve(noisyCovariance(x), y)));
+        covariance(Nd4jTensors.toTensor(at), x).matmul(Matrices.solve(noisyCovariance(x), y)));
   }
 
   public static void main(String[] arguments) {

@@ -20,6 +20,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.stream.Stream;
+import org.ejml.data.DMatrixRMaj;
+import org.ejml.dense.row.CommonOps_DDRM;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -155,6 +157,8 @@ class HostTest {
                 ClassReader.class,
                 ClassNode.class,
                 GeneratorAdapter.class,
+                DMatrixRMaj.class,
+                CommonOps_DDRM.class,
                 Nullable.class)
             .map(type -> type.getProtectionDomain().getCodeSource().getLocation().getPath())
             .collect(joining(File.pathSeparator));

@@ -1,15 +1,9 @@
 package dev.pantograph.nd4j;
 
-import dev.pantograph.tracing.Ops;
-import dev.pantograph.tracing.RawOp;
+import dev.pantograph.tracing.Matrices;
 import dev.pantograph.tracing.Tensor;
-import java.util.List;
 
-/**
- * Linear algebra on float32 and float64 matrices, which are the last two axes of a tensor. Any axes
- * before them are a batch. It runs on LAPACK, in double precision, and exports as TensorFlow's ops.
- * All but the last three have gradients.
- */
+/** The functions of {@link Matrices}, which is in the core, with records of their own. */
 public final class Linalg {
   private Linalg() {}
 
@@ -27,7 +21,7 @@ public final class Linalg {
    * fails unless {@code a} is positive definite.
    */
   public static Tensor cholesky(Tensor a) {
-    return Ops.op("Cholesky").input(a).execute().get(0);
+    return Matrices.cholesky(a);
   }
 
   /**
@@ -35,28 +29,22 @@ public final class Linalg {
    * batches broadcast. It fails if {@code a} is singular.
    */
   public static Tensor solve(Tensor a, Tensor b) {
-    return solve(Ops.op("MatrixSolve"), a, b);
+    return Matrices.solve(a, b);
   }
 
   /** Like {@link #solve}, but it reads only the lower or the upper triangle of {@code a}. */
   public static Tensor solveTriangular(Tensor a, Tensor b, boolean lower) {
-    return solve(Ops.op("MatrixTriangularSolve").attr("lower", lower), a, b);
-  }
-
-  private static Tensor solve(RawOp op, Tensor a, Tensor b) {
-    boolean vector = b.shape().rank() == 1;
-    Tensor x = op.input(a, vector ? b.expandDims(-1) : b).execute().get(0);
-    return vector ? x.squeeze(-1) : x;
+    return Matrices.solveTriangular(a, b, lower);
   }
 
   /** It fails if {@code a} is singular. */
   public static Tensor inverse(Tensor a) {
-    return Ops.op("MatrixInverse").input(a).execute().get(0);
+    return Matrices.inverse(a);
   }
 
   /** It is 0 for a singular matrix, where its gradient fails. */
   public static Tensor determinant(Tensor a) {
-    return Ops.op("MatrixDeterminant").input(a).execute().get(0);
+    return Matrices.determinant(a);
   }
 
   /**
@@ -64,19 +52,19 @@ public final class Linalg {
    * fewer.
    */
   public static Qr qr(Tensor a) {
-    List<Tensor> parts = Ops.op("Qr").input(a).execute();
-    return new Qr(parts.get(0), parts.get(1));
+    Matrices.Qr qr = Matrices.qr(a);
+    return new Qr(qr.q(), qr.r());
   }
 
   /** The reduced form. */
   public static Svd svd(Tensor a) {
-    List<Tensor> parts = Ops.op("Svd").input(a).execute();
-    return new Svd(parts.get(1), parts.get(0), parts.get(2));
+    Matrices.Svd svd = Matrices.svd(a);
+    return new Svd(svd.u(), svd.s(), svd.v());
   }
 
   /** Of a symmetric matrix, whose lower triangle it reads. */
   public static Eigh eigh(Tensor a) {
-    List<Tensor> parts = Ops.op("SelfAdjointEigV2").input(a).execute();
-    return new Eigh(parts.get(0), parts.get(1));
+    Matrices.Eigh eigh = Matrices.eigh(a);
+    return new Eigh(eigh.values(), eigh.vectors());
   }
 }

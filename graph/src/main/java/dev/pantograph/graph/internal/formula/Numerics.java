@@ -74,6 +74,16 @@ public final class Numerics {
     return zero.select(x.like(0), x.div(zero.select(y.like(1), y)));
   }
 
+  /**
+   * A cotangent over the reciprocal of a slope. Where the slope is infinite and nothing depends on
+   * the result, it is 0 rather than NaN. It stays linear in the cotangent everywhere else, as
+   * higher derivatives need.
+   */
+  public static Expr slope(Expr cotangent, Expr divisor) {
+    return cotangent.div(
+        cotangent.eq(0).apply(Binary.AND, divisor.eq(0)).select(divisor.like(1), divisor));
+  }
+
   public static Expr isNan(Expr x) {
     return x.apply(Compare.NE, x);
   }

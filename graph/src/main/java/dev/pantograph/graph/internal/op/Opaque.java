@@ -24,6 +24,11 @@ public record Opaque(String type, Kernel kernel) implements Op {
       return false;
     }
 
+    /** Whether TensorFlow's op of the same name does the same, so that a server may run it. */
+    default boolean runsInTensorFlow() {
+      return true;
+    }
+
     /** Whether it treats any leading axes as a batch, when all its inputs have the same ones. */
     default boolean takesBatches() {
       return false;

@@ -8,6 +8,7 @@ import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Value;
+import dev.pantograph.graph.internal.linalg.LinalgKernel;
 import dev.pantograph.graph.internal.op.ArgReduce;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Broadcast;
@@ -454,6 +455,9 @@ final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
 
   @Override
   public List<Output> opaque(Opaque op) {
+    if (op.kernel() instanceof LinalgKernel kernel) {
+      return write(op.type(), inputs, LinalgRules.attributesOf(kernel));
+    }
     if (op.kernel() instanceof ExportableKernel kernel) {
       String name = exporter.add(node, op.type(), inputs, Map.copyOf(kernel.attributes()), true);
       return IntStream.range(0, node.results().size())

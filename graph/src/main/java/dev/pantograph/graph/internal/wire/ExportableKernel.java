@@ -14,9 +14,4 @@ public interface ExportableKernel extends Opaque.Kernel {
   default String outputName(String type, int result) {
     return requireNonNull(ImportRules.find(type), type).outputName(result);
   }
-
-  /** Whether TensorFlow's op of the same name does the same, so that a server may run it. */
-  default boolean runsInTensorFlow() {
-    return true;
-  }
 }

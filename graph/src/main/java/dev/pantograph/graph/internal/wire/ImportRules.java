@@ -33,6 +33,7 @@ public final class ImportRules {
     TextRules.addTo(this);
     ConvolutionRules.addTo(this);
     IndexRules.addTo(this);
+    LinalgRules.addTo(this);
     ServiceLoader.load(OpProvider.class, OpProvider.class.getClassLoader())
         .forEach(provider -> provider.addTo(this));
     return Map.copyOf(rules);

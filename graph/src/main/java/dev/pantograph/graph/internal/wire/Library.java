@@ -35,9 +35,7 @@ public final class Library {
           "Control flow in the style of TensorFlow 1 is not supported: export with control flow"
               + " v2.",
           "LookupTable.*|ParseExample.*|String(Lower|SplitV2)",
-          "Tables, strings and tf.Example need dev.pantograph:pantograph-savedmodel.",
-          "Cholesky|Matrix(Solve|TriangularSolve|Inverse|Determinant)|Qr|Svd|SelfAdjointEigV2",
-          "Linear algebra needs dev.pantograph:pantograph-nd4j.");
+          "Tables, strings and tf.Example need dev.pantograph:pantograph-savedmodel.");
 
   private final Map<String, Definition> functions = new LinkedHashMap<>();
   private final Map<String, ImportRule> ownOps = new HashMap<>();

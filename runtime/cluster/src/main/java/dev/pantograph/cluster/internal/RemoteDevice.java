@@ -26,7 +26,6 @@ import dev.pantograph.graph.internal.value.ListType;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
-import dev.pantograph.graph.internal.wire.ExportableKernel;
 import dev.pantograph.graph.internal.wire.Protos;
 import dev.pantograph.proto.AttrValue;
 import dev.pantograph.proto.ConfigProto;
@@ -107,7 +106,7 @@ final class RemoteDevice implements Device {
   @Override
   public boolean supports(Op op, List<? extends Operand> inputs) {
     return op instanceof Opaque opaque
-        ? opaque.kernel() instanceof ExportableKernel kernel && kernel.runsInTensorFlow()
+        ? opaque.kernel().runsInTensorFlow()
         : !(op instanceof Collective);
   }
 

@@ -1,17 +1,16 @@
-package dev.pantograph.nd4j.internal;
+package dev.pantograph.graph.internal.wire;
 
 import static dev.pantograph.graph.internal.Errors.require;
 
 import dev.pantograph.graph.internal.formula.Layouts;
 import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.linalg.Factoring;
+import dev.pantograph.graph.internal.linalg.LinalgKernel;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
-import dev.pantograph.graph.internal.wire.ImportRules;
-import dev.pantograph.graph.internal.wire.ImportedNode;
-import dev.pantograph.graph.internal.wire.OpProvider;
 import java.util.List;
-import java.util.ServiceLoader;
+import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
@@ -19,30 +18,28 @@ import java.util.stream.Stream;
  * Import rules for linear algebra. An adjoint becomes a transpose and a batch is broadcast
  * beforehand, so the kernels know neither.
  */
-public final class LinalgRules implements OpProvider {
-  /** For {@link ServiceLoader}. */
-  public LinalgRules() {}
+final class LinalgRules {
+  private LinalgRules() {}
 
-  @Override
-  public void addTo(ImportRules rules) {
+  static void addTo(ImportRules rules) {
     rules.single(
-        Factoring.CHOLESKY.type,
+        Factoring.CHOLESKY.type(),
         1,
         "output",
         node -> LinalgKernel.one(Factoring.CHOLESKY, false, node.input(0)));
     rules.single(
-        Factoring.DETERMINANT.type,
+        Factoring.DETERMINANT.type(),
         1,
         "output",
         node -> LinalgKernel.one(Factoring.DETERMINANT, false, node.input(0)));
     rules.single(
-        Factoring.INVERSE.type,
+        Factoring.INVERSE.type(),
         1,
         "output",
         node -> LinalgKernel.one(Factoring.INVERSE, false, matrix(node)));
-    rules.single(Factoring.SOLVE.type, 2, "output", node -> solve(Factoring.SOLVE, false, node));
+    rules.single(Factoring.SOLVE.type(), 2, "output", node -> solve(Factoring.SOLVE, false, node));
     rules.single(
-        Factoring.TRIANGULAR_SOLVE.type,
+        Factoring.TRIANGULAR_SOLVE.type(),
         2,
         "output",
         node ->
@@ -51,12 +48,12 @@ public final class LinalgRules implements OpProvider {
                 node.flag("lower", true) != node.flag("adjoint", false),
                 node));
     rules.multiple(
-        Factoring.QR.type,
+        Factoring.QR.type(),
         1,
         "q r",
         node -> LinalgKernel.apply(Factoring.QR, node.flag("full_matrices", false), node.inputs()));
     rules.multiple(
-        Factoring.SVD.type,
+        Factoring.SVD.type(),
         1,
         "s u v",
         node ->
@@ -65,7 +62,7 @@ public final class LinalgRules implements OpProvider {
                 LinalgKernel.apply(
                     Factoring.SVD, node.flag("full_matrices", false), node.inputs())));
     rules.multiple(
-        Factoring.EIGH.type,
+        Factoring.EIGH.type(),
         1,
         "e v",
         node ->
@@ -99,7 +96,7 @@ public final class LinalgRules implements OpProvider {
     require(
         a.rank() >= 2 && b.rank() >= 2,
         "%s takes matrices, not %s and %s.",
-        kind.type,
+        kind.type(),
         a.type(),
         b.type());
     if (a.rank() == 2 && b.rank() == 2) {
@@ -123,5 +120,14 @@ public final class LinalgRules implements OpProvider {
         .index(0)
         .broadcastTo(
             Sizes.vector(matrices.emitter(), Sizes.of(matrices).subList(0, matrices.rank() - 2)));
+  }
+
+  /** The attributes of the node that imports as this kernel. */
+  static Map<String, Object> attributesOf(LinalgKernel kernel) {
+    return switch (kernel.kind()) {
+      case TRIANGULAR_SOLVE -> Map.of("T", kernel.dtype(), "lower", kernel.option());
+      case QR, SVD -> Map.of("T", kernel.dtype(), "full_matrices", kernel.option());
+      case CHOLESKY, SOLVE, INVERSE, DETERMINANT, EIGH -> Map.of("T", kernel.dtype());
+    };
   }
 }
