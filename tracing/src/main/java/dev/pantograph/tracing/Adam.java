@@ -69,7 +69,7 @@ public final class Adam {
     Tensor stepSize = rate.get().cast(DType.FLOAT64).div(Tensor.scalar(beta1).pow(count).rsub(1));
     Tensor squareScale = Tensor.scalar(beta2).pow(count).rsub(1).rdiv(1);
     for (int i : positions) {
-      Tensor gradient = gradients.get(variables.get(i));
+      Tensor gradient = Optimizers.widened(gradients.get(variables.get(i)));
       DType dtype = gradient.dtype();
       Tensor mean = means.get(i).mul(beta1).add(gradient.mul(1 - beta1));
       Tensor square = squares.get(i).mul(beta2).add(Ops.square(gradient).mul(1 - beta2));
@@ -78,11 +78,14 @@ public final class Adam {
               .div(Ops.sqrt(square.mul(squareScale.cast(dtype))).add(epsilon));
       means.get(i).assign(mean);
       squares.get(i).assign(square);
-      variables.get(i).assignSub(step);
+      variables.get(i).assignSub(Optimizers.rounded(step, variables.get(i)));
     }
   }
 
-  /** The optimizer's own variables: the step count, the first moments, then the second moments. */
+  /**
+   * The optimizer's own variables: the step count, the first moments, then the second moments. The
+   * moments of a 16-bit variable are float32.
+   */
   public List<Variable> state() {
     return Stream.of(List.of(steps), means, squares).flatMap(List::stream).toList();
   }

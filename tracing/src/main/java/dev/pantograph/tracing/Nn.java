@@ -9,7 +9,9 @@ import dev.pantograph.graph.internal.formula.Pooling;
 import dev.pantograph.graph.internal.formula.Resizing;
 import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.Convolution;
+import dev.pantograph.graph.internal.op.Unary;
 import dev.pantograph.graph.internal.value.ShapeRules;
 import dev.pantograph.tracing.internal.dispatch.Dispatch;
 import java.util.ArrayList;
@@ -120,12 +122,12 @@ public final class Nn {
 
   /** Over every axis between the batch and the channels. */
   public static Tensor maxPool(Tensor x, int size, int stride, Padding padding) {
-    return Dispatch.apply(x, value -> pooling(value, size, stride, padding).max(value));
+    return Dispatch.roundedOnce(x, value -> pooling(value, size, stride, padding).max(value));
   }
 
   /** Padding does not count toward a mean. */
   public static Tensor avgPool(Tensor x, int size, int stride, Padding padding) {
-    return Dispatch.apply(x, value -> pooling(value, size, stride, padding).mean(value));
+    return Dispatch.roundedOnce(x, value -> pooling(value, size, stride, padding).mean(value));
   }
 
   private static Pooling pooling(Expr x, int size, int stride, Padding padding) {
@@ -146,7 +148,7 @@ public final class Nn {
    */
   public static Tensor resize(Tensor images, int height, int width, Interpolation method) {
     Resizing resizing = new Resizing(false, true);
-    return Dispatch.apply(
+    return Dispatch.roundedOnce(
         images,
         x -> {
           require(
@@ -186,7 +188,7 @@ public final class Nn {
         List.of(x, scale, offset),
         in -> {
           List<Expr> moments =
-              Networks.moments(Networks.widened(in.get(0)), axes.apply(in.get(0).rank()));
+              Networks.moments(Precision.widened(in.get(0)), axes.apply(in.get(0).rank()));
           return Networks.normalize(
               in.get(0), moments.get(0), moments.get(1), in.get(1), in.get(2), epsilon);
         });
@@ -201,7 +203,16 @@ public final class Nn {
 
   /** {@code x} times the normal distribution function of x. */
   public static Tensor gelu(Tensor x) {
-    return x.mul(Ops.erf(x.mul(Math.sqrt(0.5))).add(1)).mul(0.5);
+    // Far below zero, 1 + erf would cancel.
+    return Dispatch.roundedOnce(
+        x,
+        value -> {
+          require(
+              value.dtype().isFloating(),
+              "gelu of %s: it takes floating-point numbers. Cast first.",
+              value.type());
+          return value.mul(0.5).mul(value.mul(-Math.sqrt(0.5)).apply(Unary.ERFC));
+        });
   }
 
   /**
@@ -209,7 +220,7 @@ public final class Nn {
    * logits' shape.
    */
   public static Tensor crossEntropy(Tensor logits, Tensor labels) {
-    return Dispatch.apply(
+    return Dispatch.roundedOnce(
         logits,
         labels,
         (x, y) ->
@@ -218,9 +229,12 @@ public final class Nn {
                 : Networks.crossEntropy(x, y));
   }
 
-  /** A loss for each logit, against a probability. */
+  /**
+   * A loss for each logit, against a probability. Either may be broadcast to the other's shape, but
+   * not both.
+   */
   public static Tensor binaryCrossEntropy(Tensor logits, Tensor labels) {
-    return Ops.softplus(logits).sub(logits.mul(labels));
+    return Dispatch.roundedOnce(logits, labels, Networks::binaryCrossEntropy);
   }
 
   /** A table's row for each id. */

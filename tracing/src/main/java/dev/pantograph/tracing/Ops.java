@@ -9,6 +9,7 @@ import dev.pantograph.graph.internal.formula.Indexing;
 import dev.pantograph.graph.internal.formula.Layouts;
 import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.formula.Selections;
+import dev.pantograph.graph.internal.formula.Selections.BadIndices;
 import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.op.Binary;
@@ -133,7 +134,7 @@ public final class Ops {
 
   /** From three scalars of one dtype. It is empty if the steps lead away from the limit. */
   public static Tensor range(Tensor start, Tensor limit, Tensor step) {
-    return Dispatch.apply(
+    return Dispatch.roundedOnce(
         List.of(start, limit, step), in -> Indexing.range(in.get(0), in.get(1), in.get(2)));
   }
 
@@ -372,7 +373,7 @@ public final class Ops {
 
   /** {@code (x - y)} squared. */
   public static Tensor squaredDifference(Tensor x, Tensor y) {
-    return Dispatch.apply(x, y, (a, b) -> a.sub(b).square());
+    return Dispatch.roundedOnce(x, y, (a, b) -> a.sub(b).square());
   }
 
   /** The larger of each element and a number. */
@@ -561,13 +562,16 @@ public final class Ops {
 
   /** x with each row of {@code updates} added to the row that its index names. */
   public static Tensor scatterAdd(Tensor x, Tensor indices, Tensor updates) {
-    return Dispatch.apply(
+    return Dispatch.roundedOnce(
         List.of(x, indices, updates),
         in ->
             in.get(0)
                 .add(
                     Selections.scatterNd(
-                        Layouts.expandDims(in.get(1), -1), in.get(2), Sizes.of(in.get(0)))));
+                        Layouts.expandDims(in.get(1), -1),
+                        in.get(2),
+                        Sizes.of(in.get(0)),
+                        BadIndices.FAIL)));
   }
 
   /**
@@ -576,7 +580,9 @@ public final class Ops {
   public static Tensor scatter(Tensor x, Tensor indices, Tensor updates) {
     return Dispatch.apply(
         List.of(x, indices, updates),
-        in -> Selections.updateNd(in.get(0), Layouts.expandDims(in.get(1), -1), in.get(2)));
+        in ->
+            Selections.updateNd(
+                in.get(0), Layouts.expandDims(in.get(1), -1), in.get(2), BadIndices.FAIL));
   }
 
   /**
@@ -590,7 +596,8 @@ public final class Ops {
 
   /** Zero for an empty segment. */
   public static Tensor segmentMean(Tensor rows, Tensor ids, int count) {
-    return Dispatch.apply(rows, ids, (x, own) -> Selections.segmentMean(x, own, x.index(count)));
+    return Dispatch.roundedOnce(
+        rows, ids, (x, own) -> Selections.segmentMean(x, own, x.index(count)));
   }
 
   /**
@@ -654,7 +661,7 @@ public final class Ops {
    * from the left.
    */
   public static Tensor einsum(String equation, Tensor... operands) {
-    return Dispatch.apply(List.of(operands), in -> Einsum.of(equation, in));
+    return Dispatch.roundedOnce(List.of(operands), in -> Einsum.of(equation, in));
   }
 
   // Control flow

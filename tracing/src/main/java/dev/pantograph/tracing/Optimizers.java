@@ -3,7 +3,9 @@ package dev.pantograph.tracing;
 import static dev.pantograph.graph.internal.Errors.invalidArgument;
 import static dev.pantograph.graph.internal.Errors.require;
 
+import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.tracing.internal.dispatch.SourceLines;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -36,9 +38,20 @@ final class Optimizers {
     return value;
   }
 
-  /** A variable of zeros for each variable. */
+  /** A variable of zeros for each variable, in the dtype that its steps are computed in. */
   static List<Variable> slots(List<Variable> variables) {
-    return variables.stream().map(variable -> Variable.of(Ops.zerosLike(variable))).toList();
+    return variables.stream()
+        .map(variable -> Variable.of(widened(Ops.zerosLike(variable))))
+        .toList();
+  }
+
+  /** A 16-bit moment would lose small gradients, and stop decaying. */
+  static Tensor widened(Tensor x) {
+    return Precision.isNarrow(x.dtype()) ? x.cast(DType.FLOAT32) : x;
+  }
+
+  static Tensor rounded(Tensor step, Variable variable) {
+    return Precision.isNarrow(variable.dtype()) ? step.cast(variable.dtype()) : step;
   }
 
   /**

@@ -41,16 +41,21 @@ public final class Sgd {
   /** Takes one step. A variable without a gradient is left alone. */
   public void apply(Gradients gradients) {
     for (int i : Optimizers.withGradients(variables, gradients)) {
-      Tensor step = gradients.get(variables.get(i));
+      Tensor step = Optimizers.widened(gradients.get(variables.get(i)));
       if (momentum != 0) {
         step = velocities.get(i).mul(momentum).add(step);
         velocities.get(i).assign(step);
       }
-      variables.get(i).assignSub(step.mul(rate.get().cast(step.dtype())));
+      variables
+          .get(i)
+          .assignSub(Optimizers.rounded(step.mul(rate.get().cast(step.dtype())), variables.get(i)));
     }
   }
 
-  /** The optimizer's own variables. */
+  /**
+   * The optimizer's own variables: the velocities, if it has momentum. That of a 16-bit variable is
+   * float32.
+   */
   public List<Variable> state() {
     return velocities;
   }

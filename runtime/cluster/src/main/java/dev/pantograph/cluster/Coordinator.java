@@ -21,7 +21,10 @@ public interface Coordinator {
    */
   String get(String key, Duration timeout);
 
-  /** Removes a key, if it is set. */
+  /**
+   * Removes a key, if it is set. As in TensorFlow, keys are paths: this also removes every key that
+   * starts with {@code key + "/"}.
+   */
   void delete(String key);
 
   /**

@@ -14,11 +14,54 @@ import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /** Assembles regions into conditionals and loops. */
 public final class ControlFlow {
   private ControlFlow() {}
+
+  /**
+   * Emits a branch or a loop anew, with the ops of its regions sent through an emitter that {@code
+   * pass} puts in front of theirs. That meets the op's own operands in place of the regions'
+   * parameters.
+   */
+  static List<Operand> rewrite(
+      Emitter next, Op op, List<? extends Operand> inputs, UnaryOperator<Emitter> pass) {
+    int own = op instanceof While loop ? loop.stateSize() : 1;
+    List<Expr> first = next.wrap(inputs.subList(0, own));
+    BiFunction<Graph, List<ValueType>, Region> region =
+        (graph, state) -> inlined(graph, state, inputs.subList(own, inputs.size()), pass);
+    return Expr.operands(
+        op instanceof While loop
+            ? loop(
+                next,
+                first,
+                state -> region.apply(loop.condition(), state),
+                state -> region.apply(loop.body(), state))
+            : conditional(
+                first.get(0),
+                op.regions().stream().map(branch -> region.apply(branch, List.of())).toList()));
+  }
+
+  /**
+   * A graph through such a pass, with given operands for the parameters after those that it keeps.
+   */
+  static Region inlined(
+      Graph graph,
+      List<ValueType> kept,
+      List<? extends Operand> rest,
+      UnaryOperator<Emitter> pass) {
+    return Region.build(
+        kept,
+        (emitter, parameters) ->
+            pass.apply(emitter)
+                .inline(
+                    graph,
+                    Stream.concat(parameters.stream(), emitter.wrap(rest).stream()).toList()));
+  }
 
   /** Emits an {@link If} or a {@link Case}. The branches have no parameters but their captures. */
   public static List<Expr> conditional(Expr selector, List<Region> branches) {

@@ -7,10 +7,8 @@ import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Call;
-import dev.pantograph.graph.internal.op.Conditional;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.VariableOp;
-import dev.pantograph.graph.internal.op.While;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.HostVariable;
@@ -18,7 +16,6 @@ import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ResourceType;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.List;
-import java.util.stream.Stream;
 
 /**
  * Turns a graph's last parameters into constants. A variable among them is replaced by the value
@@ -43,17 +40,7 @@ public final class Freezer implements Emitter {
                         ? new Frozen(variable.type(), variable.read())
                         : value)
             .toList();
-    return rebuild(graph, kept, fixed).graph();
-  }
-
-  private static Region rebuild(Graph graph, List<ValueType> kept, List<? extends Operand> rest) {
-    return Region.build(
-        kept,
-        (emitter, parameters) ->
-            new Freezer(emitter)
-                .inline(
-                    graph,
-                    Stream.concat(parameters.stream(), emitter.wrap(rest).stream()).toList()));
+    return ControlFlow.inlined(graph, kept, fixed, Freezer::new).graph();
   }
 
   @Override
@@ -64,26 +51,12 @@ public final class Freezer implements Emitter {
     if (op == VariableOp.READ) {
       return List.of(((Frozen) inputs.get(0)).value());
     }
-    Emitter here = next.at(site);
+
     if (op instanceof Call call) {
       return Expr.operands(at(site).inline(call.callee(), wrap(inputs)));
     }
-    if (op instanceof Conditional) {
-      return Expr.operands(
-          ControlFlow.conditional(
-              here.wrap(inputs.get(0)),
-              op.regions().stream()
-                  .map(branch -> rebuild(branch, List.of(), inputs.subList(1, inputs.size())))
-                  .toList()));
-    }
-    if (op instanceof While loop) {
-      List<? extends Operand> invariants = inputs.subList(loop.stateSize(), inputs.size());
-      return Expr.operands(
-          ControlFlow.loop(
-              here,
-              here.wrap(inputs.subList(0, loop.stateSize())),
-              types -> rebuild(loop.condition(), types, invariants),
-              types -> rebuild(loop.body(), types, invariants)));
+    if (!op.regions().isEmpty()) {
+      return ControlFlow.rewrite(next.at(site), op, inputs, Freezer::new);
     }
     throw site.locate(
         failedPrecondition(

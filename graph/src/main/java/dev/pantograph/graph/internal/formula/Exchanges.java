@@ -3,6 +3,7 @@ package dev.pantograph.graph.internal.formula;
 import static dev.pantograph.graph.internal.Errors.require;
 
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.Collective;
 import java.util.List;
 import java.util.stream.Stream;
@@ -20,7 +21,8 @@ public final class Exchanges {
         x.dtype().isFloating(),
         "a mean of %s: it takes floating-point numbers. Cast first.",
         x.type());
-    return exchange(Collective.Kind.SUM, x, group).div(group.get(0).cast(x.dtype()));
+    return Precision.roundedOnce(
+        x, wide -> exchange(Collective.Kind.SUM, wide, group).div(group.get(0).cast(wide.dtype())));
   }
 
   /** A scalar gives a vector, with an element from each member. */

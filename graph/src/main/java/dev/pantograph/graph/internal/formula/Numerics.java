@@ -6,6 +6,7 @@ import static dev.pantograph.graph.internal.Errors.unimplemented;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Composite;
@@ -22,7 +23,7 @@ import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.List;
 import java.util.function.BiFunction;
-import java.util.stream.DoubleStream;
+import java.util.function.UnaryOperator;
 
 /** Arithmetic that is a formula over the primitives. */
 public final class Numerics {
@@ -44,7 +45,7 @@ public final class Numerics {
   public static Expr mean(Expr x, List<Integer> axes, boolean keepDims) {
     DType wide =
         x.dtype().isInteger()
-            ? DType.INT64
+            ? (x.dtype() == DType.UINT64 ? DType.UINT64 : DType.INT64)
             : x.dtype() == DType.FLOAT64 ? DType.FLOAT64 : DType.FLOAT32;
     Expr sum = x.cast(wide).reduce(Reduction.SUM, axes, keepDims);
     Expr count = Sizes.product(x, axes).cast(wide);
@@ -55,15 +56,23 @@ public final class Numerics {
   }
 
   public static Expr floorDiv(Expr x, Expr y) {
-    return x.dtype().isFloating() ? x.div(y).apply(Unary.FLOOR) : x.apply(Binary.FLOOR_DIV, y);
+    return x.dtype().isFloating()
+        ? roundedQuotient(x, y, quotient -> quotient.apply(Unary.FLOOR))
+        : x.apply(Binary.FLOOR_DIV, y);
   }
 
   public static Expr truncateDiv(Expr x, Expr y) {
     if (!x.dtype().isFloating()) {
       return x.apply(Binary.TRUNCATE_DIV, y);
     }
-    Expr quotient = x.div(y);
-    return quotient.lt(0).select(quotient.apply(Unary.CEIL), quotient.apply(Unary.FLOOR));
+    return roundedQuotient(
+        x,
+        y,
+        quotient -> quotient.lt(0).select(quotient.apply(Unary.CEIL), quotient.apply(Unary.FLOOR)));
+  }
+
+  private static Expr roundedQuotient(Expr x, Expr y, UnaryOperator<Expr> round) {
+    return Precision.roundedOnce(List.of(x, y), in -> round.apply(in.get(0).div(in.get(1))));
   }
 
   /**
@@ -75,13 +84,13 @@ public final class Numerics {
   }
 
   /**
-   * A cotangent over the reciprocal of a slope. Where the slope is infinite and nothing depends on
-   * the result, it is 0 rather than NaN. It stays linear in the cotangent everywhere else, as
-   * higher derivatives need.
+   * {@code x / y}, but 0 where x is. With a cotangent as x, an infinite slope does no harm where
+   * nothing depends on it. Only a y of 0 or NaN is replaced, so the derivatives at 0 are the
+   * quotient's.
    */
-  public static Expr slope(Expr cotangent, Expr divisor) {
-    return cotangent.div(
-        cotangent.eq(0).apply(Binary.AND, divisor.eq(0)).select(divisor.like(1), divisor));
+  public static Expr xDivY(Expr x, Expr y) {
+    Expr divides = y.apply(Unary.ABS).gt(0);
+    return x.div(divides.apply(Binary.OR, x.eq(0).apply(Unary.NOT)).select(y, y.like(1)));
   }
 
   public static Expr isNan(Expr x) {
@@ -101,36 +110,32 @@ public final class Numerics {
         x.dtype().isFloating(),
         "leakyRelu of %s: it takes floating-point numbers. Cast first.",
         x.type());
-    return x.gt(0).select(x, x.mul(slope));
+    return Precision.roundedOnce(x, wide -> wide.gt(0).select(wide, wide.mul(slope)));
   }
 
   /**
-   * In float32, a Chebyshev fit with a relative error of about 1e-7 (Press et al., Numerical
-   * Recipes). In float64 it is {@code 1 - erf(x)}, which is exact only in absolute terms.
+   * {@code x * y}, but 0 where y is. Here and in {@link #xLogY}, only an operand that is not finite
+   * is replaced, so the derivatives at 0 are the product's.
    */
-  public static Expr erfc(Expr input) {
-    if (input.dtype() == DType.FLOAT64) {
-      return input.like(1).sub(input.apply(Unary.ERF));
-    }
-    Expr x = Networks.widened(input);
-    Expr t = x.like(2).div(x.lt(0).select(x.neg(), x).add(2));
-    Expr fit =
-        DoubleStream.of(
-                0.17087277,
-                -0.82215223,
-                1.48851587,
-                -1.13520398,
-                0.27886807,
-                -0.18628806,
-                0.09678418,
-                0.37409196,
-                1.00002368,
-                -1.26551223)
-            .mapToObj(x::like)
-            .reduce((sum, next) -> sum.mul(t).add(next))
-            .orElseThrow();
-    Expr tail = t.mul(fit.sub(x.square()).apply(Unary.EXP));
-    return x.lt(0).select(x.like(2).sub(tail), tail).cast(input.dtype());
+  public static Expr mulNoNan(Expr x, Expr y) {
+    return y.eq(0).apply(Binary.AND, isFinite(x).apply(Unary.NOT)).select(x.like(0), x).mul(y);
+  }
+
+  /** {@code x * log(y)}, but 0 where x is. */
+  public static Expr xLogY(Expr x, Expr y) {
+    Expr hasLogarithm = y.gt(0).apply(Binary.AND, isFinite(y));
+    return x.mul(
+        hasLogarithm
+            .apply(Binary.OR, x.eq(0).apply(Unary.NOT))
+            .select(y, y.like(1))
+            .apply(Unary.LOG));
+  }
+
+  /** The cotangent of x for {@code y = 1 / sqrt(x)}. It is 0 wherever that of y is. */
+  public static Expr rsqrtGradient(Expr y, Expr cotangent) {
+    Expr finite =
+        cotangent.eq(0).apply(Binary.AND, isFinite(y).apply(Unary.NOT)).select(y.like(0), y);
+    return cotangent.mul(-0.5).mul(finite).mul(finite).mul(finite);
   }
 
   public static Expr clip(Expr x, Expr low, Expr high) {
@@ -163,10 +168,18 @@ public final class Numerics {
     return emitter.wrap(HostArray.zeros(TensorType.of(dtype)));
   }
 
+  /**
+   * A list that will hold at most {@code capacity} elements, which is an int32 scalar, or -1 if
+   * nobody knows.
+   */
+  public static Expr emptyList(Expr capacity, ValueType element) {
+    return capacity.apply(new ListOp(ListOp.Kind.EMPTY, element));
+  }
+
   /** Some value of a type, as cheap as can be, for a result that will never be read. */
   public static Expr placeholder(Emitter emitter, ValueType type) {
     if (type instanceof ListType list) {
-      return zero(emitter, DType.INT32).apply(new ListOp(ListOp.Kind.RESERVE, list.element()));
+      return emptyList(emitter.wrap(HostArray.scalar(DType.INT32, -1)), list.element());
     }
     if (!(type instanceof TensorType tensor)) {
       throw unimplemented("a branch or loop cannot give a %s as a result.", type);

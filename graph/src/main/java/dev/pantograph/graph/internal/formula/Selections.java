@@ -3,6 +3,7 @@ package dev.pantograph.graph.internal.formula;
 import static dev.pantograph.graph.internal.Errors.require;
 
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Compare;
@@ -12,6 +13,7 @@ import dev.pantograph.graph.internal.op.Order;
 import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.op.ScatterAdd;
 import dev.pantograph.graph.internal.value.ShapeRules;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.BinaryOperator;
 import java.util.stream.IntStream;
@@ -89,8 +91,15 @@ public final class Selections {
             .toList());
   }
 
-  /** One index for each vector of coordinates. If any of those is out of range, so is the index. */
-  private static Expr flatIndices(Expr coordinates, List<Expr> sizes) {
+  /** What becomes of coordinates that are out of range. */
+  public enum BadIndices {
+    FAIL,
+    /** They read zeros, and their updates are dropped. */
+    IGNORE
+  }
+
+  /** One index for each vector of coordinates; -1 for one that is ignored. */
+  private static Expr flatIndices(Expr coordinates, List<Expr> sizes, BadIndices policy) {
     require(
         coordinates.dtype().isInteger()
             && coordinates.rank() > 0
@@ -98,39 +107,71 @@ public final class Selections {
         "%s are no coordinates for %d axes.",
         coordinates.type(),
         sizes.size());
-    Expr bounds =
-        Sizes.vector(coordinates.emitter(), sizes.subList(0, (int) coordinates.shape().dim(-1)));
-    Expr own = coordinates.cast(DType.INT64);
-    List<Integer> last = List.of(own.rank() - 1);
-    Expr valid =
-        own.ge(0)
-            .apply(Binary.AND, own.apply(Compare.LT, bounds))
-            .reduce(Reduction.ALL, last, false);
-    return valid.select(
-        own.mul(bounds.apply(new Cumulative(true, 0, true, true)))
-            .reduce(Reduction.SUM, last, false),
-        bounds.reduce(Reduction.PROD, List.of(0), false));
+    List<Expr> axes =
+        Layouts.unstack(coordinates.cast(DType.INT64), -1, coordinates.shape().dim(-1));
+    Expr flat =
+        coordinates
+            .index(0)
+            .broadcastTo(
+                Sizes.vector(
+                    coordinates.emitter(),
+                    Sizes.of(coordinates).subList(0, coordinates.rank() - 1)));
+    for (int axis = 0; axis < axes.size(); axis++) {
+      Expr own = axes.get(axis);
+      Expr before = flat.mul(sizes.get(axis));
+      if (policy == BadIndices.FAIL) {
+        // The gather changes nothing, but fails with the coordinate that was given.
+        flat = before.add(Layouts.positions(sizes.get(axis)).apply(new Gather(0, 0), own));
+      } else {
+        Expr valid = own.min(flat).ge(0).apply(Binary.AND, own.apply(Compare.LT, sizes.get(axis)));
+        flat = valid.select(before.add(own), own.like(-1));
+      }
+    }
+    return flat;
   }
 
-  public static Expr gatherNd(Expr x, Expr coordinates) {
-    Expr indices = flatIndices(coordinates, Sizes.of(x));
-    return flattened(x, (int) coordinates.shape().dim(-1)).apply(new Gather(0, 0), indices);
+  public static Expr gatherNd(Expr x, Expr coordinates, BadIndices policy) {
+    Expr indices = flatIndices(coordinates, Sizes.of(x), policy);
+    Expr rows = flattened(x, (int) coordinates.shape().dim(-1));
+    return policy == BadIndices.FAIL
+        ? rows.apply(new Gather(0, 0), indices)
+        : afterZeros(rows).apply(new Gather(0, 0), indices.add(1));
+  }
+
+  private static Expr afterZeros(Expr rows) {
+    return Layouts.pad(
+        rows, 0, rows.index(1), rows.index(0), Numerics.zero(rows.emitter(), rows.dtype()));
   }
 
   /** Zeros of these sizes, with the updates added at their coordinates. */
-  public static Expr scatterNd(Expr coordinates, Expr updates, List<Expr> sizes) {
-    Expr indices = flatIndices(coordinates, sizes);
+  public static Expr scatterNd(
+      Expr coordinates, Expr updates, List<Expr> sizes, BadIndices policy) {
+    Expr indices = flatIndices(coordinates, sizes, policy);
     Expr count =
         sizes.stream().limit(coordinates.shape().dim(-1)).reduce(updates.index(1), Expr::mul);
-    return Layouts.reshape(updates.apply(ScatterAdd.SCATTER_ADD, indices, count.reshape(1)), sizes);
+    Expr sums = updates.apply(ScatterAdd.SCATTER_ADD, indices, count.reshape(1));
+    Shape row =
+        Shape.of(
+            sizes.stream()
+                .skip(coordinates.shape().dim(-1))
+                .map(Expr::known)
+                .mapToLong(size -> size == null ? Shape.UNKNOWN_SIZE : size)
+                .toArray());
+    // The reshape would hide rows that are transposed.
+    require(
+        row.isCompatibleWith(Shape.of(ShapeRules.splice(sums.shape().toArray(), 0, 1))),
+        "updates of %s must have a row of shape %s for each index.",
+        updates.type(),
+        row);
+    return Layouts.reshape(sums, sizes);
   }
 
   /**
-   * x with the updates in place of what is at their coordinates. Of several for one place, the last
-   * wins.
+   * * x with the updates in place of what is at their coordinates. Of several for one place, the
+   * last wins.
    */
-  public static Expr updateNd(Expr x, Expr coordinates, Expr updates) {
-    Expr all = flatIndices(coordinates, Sizes.of(x));
+  public static Expr updateNd(Expr x, Expr coordinates, Expr updates, BadIndices policy) {
+    Expr all = flatIndices(coordinates, Sizes.of(x), policy);
     Expr indices = all.reshape(-1);
     Expr rows = flattened(x, (int) coordinates.shape().dim(-1));
     Expr order = argsort(indices, false);
@@ -145,13 +186,14 @@ public final class Selections {
                 ScatterAdd.SCATTER_ADD,
                 isLast.select(sorted, x.index(-1)),
                 rows.size(0).reshape(1));
-    Expr padded =
-        Layouts.pad(
-            flattened(updates, all.rank()),
-            0,
-            x.index(1),
-            x.index(0),
-            Numerics.zero(x.emitter(), x.dtype()));
+    require(
+        updates.rank() >= all.rank()
+            && all.shape()
+                .isCompatibleWith(Shape.of(Arrays.copyOf(updates.shape().toArray(), all.rank()))),
+        "updates of %s must have a row for each of the indices, which have shape %s.",
+        updates.type(),
+        all.shape());
+    Expr padded = afterZeros(flattened(updates, all.rank()));
     return Layouts.along(source.gt(0), 0, rows.rank())
         .select(padded.apply(new Gather(0, 0), source), rows)
         .reshape(x.sizes());

@@ -26,17 +26,13 @@ final class ElementwiseKernels {
   }
 
   static void binary(Binary op, HostArray x, HostArray y, HostArray out) {
+    boolean floating = x.dtype().isFloating();
     for (int i = 0, n = out.size(); i < n; i++) {
-      combine(op, x, i, y, i, out, i);
-    }
-  }
-
-  /** {@code out[k] = x[i] op y[j]}. */
-  static void combine(Binary op, HostArray x, int i, HostArray y, int j, HostArray out, int k) {
-    if (x.dtype().isFloating()) {
-      out.setDouble(k, ScalarMath.apply(op, x.getDouble(i), y.getDouble(j)));
-    } else {
-      out.setLong(k, ScalarMath.apply(op, x.getLong(i), y.getLong(j), x.dtype()));
+      if (floating) {
+        out.setDouble(i, ScalarMath.apply(op, x.getDouble(i), y.getDouble(i)));
+      } else {
+        out.setLong(i, ScalarMath.apply(op, x.getLong(i), y.getLong(i), x.dtype()));
+      }
     }
   }
 

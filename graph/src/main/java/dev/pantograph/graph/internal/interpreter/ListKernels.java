@@ -27,6 +27,7 @@ final class ListKernels {
         require(length >= 0, "a list cannot have the negative length %d.", length);
         yield List.of(HostList.unset(op.element(), length));
       }
+      case EMPTY -> List.of(HostList.unset(op.element(), 0));
       case UNSTACK -> List.of(unstack((HostArray) first));
       case STACK -> List.of(stack(op, (HostList) first));
       case LENGTH -> List.of(HostArray.scalar(DType.INT32, ((HostList) first).length()));

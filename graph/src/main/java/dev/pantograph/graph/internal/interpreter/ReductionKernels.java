@@ -107,25 +107,49 @@ final class ReductionKernels {
     return line / stride * length * stride + line % stride;
   }
 
+  /** Each row of the result is summed on its own, in the order of the indices, and rounded once. */
   static void scatterAdd(HostArray rows, HostArray indices, HostArray out) {
-    long count = out.shape().dim(0);
-    int width = LayoutKernels.strides(out.shape())[0];
+    int count = (int) out.shape().dim(0);
     for (int row = 0; row < indices.size(); row++) {
+      if (indices.getLong(row) >= count) {
+        throw ScatterAdd.outOfRange(indices.getLong(row), count);
+      }
+    }
+    if (out.size() == 0) {
+      return;
+    }
+    // The rows for each index form a chain. Links count from 1, so that 0 ends one.
+    int[] first = new int[count];
+    int[] next = new int[indices.size()];
+    for (int row = next.length - 1; row >= 0; row--) {
       long index = indices.getLong(row);
-      if (index >= count) {
-        throw ScatterAdd.outOfRange(index, count);
+      if (index >= 0) {
+        next[row] = first[(int) index];
+        first[(int) index] = row + 1;
       }
-      if (index >= 0
-          && out.storage() instanceof float[] sums
-          && rows.storage() instanceof float[] terms) {
-        for (int i = 0, to = (int) index * width, from = row * width; i < width; i++) {
-          sums[to + i] += terms[from + i];
+    }
+    int width = out.size() / count;
+    double[] sums = new double[width];
+    for (int index = 0; index < count; index++) {
+      for (int link = first[index]; link != 0; link = next[link - 1]) {
+        int from = (link - 1) * width;
+        if (rows.storage() instanceof float[] terms) {
+          for (int i = 0; i < width; i++) {
+            sums[i] += terms[from + i];
+          }
+        } else if (rows.dtype().isFloating()) {
+          for (int i = 0; i < width; i++) {
+            sums[i] += rows.getDouble(from + i);
+          }
+        } else {
+          for (int i = 0, to = index * width; i < width; i++, to++) {
+            out.setLong(to, out.getLong(to) + rows.getLong(from + i));
+          }
         }
-        continue;
       }
-      for (int i = 0; index >= 0 && i < width; i++) {
-        int at = (int) index * width + i;
-        ElementwiseKernels.combine(Binary.ADD, out, at, rows, row * width + i, out, at);
+      for (int i = 0; first[index] != 0 && out.dtype().isFloating() && i < width; i++) {
+        out.setDouble(index * width + i, sums[i]);
+        sums[i] = 0;
       }
     }
   }

@@ -37,6 +37,7 @@ public final class ScalarMath {
       case COSH -> Math.cosh(x);
       case TANH -> Math.tanh(x);
       case ERF -> erf(x);
+      case ERFC -> erfc(x);
       case NOT -> throw new IllegalArgumentException(op + " of a float");
     };
   }
@@ -64,7 +65,8 @@ public final class ScalarMath {
           SINH,
           COSH,
           TANH,
-          ERF ->
+          ERF,
+          ERFC ->
           throw new IllegalArgumentException(op + " of an integer");
     };
   }
@@ -155,5 +157,25 @@ public final class ScalarMath {
     }
     return Math.copySign(
         Math.min(Math.abs(sum) * Math.exp(-square) * (2 / Math.sqrt(Math.PI)), 1), x);
+  }
+
+  /**
+   * From 1 on, Laplace's continued fraction, whose error after n terms is about exp(-x sqrt(8n)).
+   */
+  private static double erfc(double x) {
+    if (!(x >= 1)) {
+      return 1 - erf(x);
+    }
+    if (x > 28) {
+      return 0;
+    }
+    double fraction = x;
+    for (int n = 12 + (int) (200 / (x * x)); n > 0; n--) {
+      fraction = x + 0.5 * n / fraction;
+    }
+    // The square of a float is exact, so the exponential sees no rounding error to magnify.
+    double high = (float) x;
+    return Math.exp(-high * high)
+        * (Math.exp((high - x) * (high + x)) / (fraction * Math.sqrt(Math.PI)));
   }
 }

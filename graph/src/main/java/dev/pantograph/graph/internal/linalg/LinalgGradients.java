@@ -92,8 +92,8 @@ final class LinalgGradients {
     Expr turns =
         alongU.sub(transposed(alongU)).mul(row).add(column.mul(alongV.sub(transposed(alongV))));
     Expr core = withDiagonal(upstream.get(0), turns, row.sub(column).mul(row.add(column)));
-    Expr acrossU = Numerics.slope(upstream.get(1).sub(times(u, alongU)), row);
-    Expr acrossV = Numerics.slope(upstream.get(2).sub(times(v, alongV)), row);
+    Expr acrossU = Numerics.xDivY(upstream.get(1).sub(times(u, alongU)), row);
+    Expr acrossV = Numerics.xDivY(upstream.get(2).sub(times(v, alongV)), row);
     return outer(times(u, core).add(acrossU), v).add(outer(u, acrossV));
   }
 
@@ -115,7 +115,7 @@ final class LinalgGradients {
   private static Expr withDiagonal(Expr diagonal, Expr turns, Expr gaps) {
     return where(turns, Compare.EQ)
         .select(
-            Layouts.expandDims(diagonal, -1), Numerics.slope(triangle(turns, Compare.NE), gaps));
+            Layouts.expandDims(diagonal, -1), Numerics.xDivY(triangle(turns, Compare.NE), gaps));
   }
 
   private static Expr times(Expr x, Expr y) {

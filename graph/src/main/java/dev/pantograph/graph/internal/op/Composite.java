@@ -1,6 +1,7 @@
 package dev.pantograph.graph.internal.op;
 
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.List;
@@ -40,6 +41,15 @@ public enum Composite implements Op {
 
   /** Emits the decomposition. */
   public Expr expand(Expr x) {
+    return rounds() ? Precision.roundedOnce(x, this::formula) : formula(x);
+  }
+
+  /** False if it only selects among its input and constants. */
+  public boolean rounds() {
+    return this != RELU && this != RELU6;
+  }
+
+  private Expr formula(Expr x) {
     return switch (this) {
       case RSQRT -> x.like(1).div(x.apply(Unary.SQRT));
       case SIGMOID -> x.like(1).div(x.neg().apply(Unary.EXP).add(1));

@@ -24,6 +24,11 @@ public record ListOp(Kind kind, ValueType element) implements Op {
   public enum Kind {
     /** {@code (length) -> list} of unset elements. */
     RESERVE,
+    /**
+     * {@code (capacity) -> list} of no elements. The capacity bounds its length, or is -1. Only XLA
+     * needs to know it.
+     */
+    EMPTY,
     /** {@code (tensor) -> list} of its rows. */
     UNSTACK,
     /** {@code (list) -> tensor}. */
@@ -50,7 +55,7 @@ public record ListOp(Kind kind, ValueType element) implements Op {
   public List<ValueType> infer(List<? extends Operand> inputs) {
     Inputs in = new Inputs("list " + kind, inputs);
     return switch (kind) {
-      case RESERVE -> {
+      case RESERVE, EMPTY -> {
         in.scalar(0, Domain.INTEGER);
         yield List.of(new ListType(element, true));
       }

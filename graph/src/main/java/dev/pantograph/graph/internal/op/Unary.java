@@ -28,7 +28,9 @@ public enum Unary implements Elementwise {
   SINH,
   COSH,
   TANH,
-  ERF;
+  ERF,
+  /** {@code 1 - erf(x)}, with all its digits in the tail. */
+  ERFC;
 
   private final Domain domain;
 

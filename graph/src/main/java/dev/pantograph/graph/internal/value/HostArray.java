@@ -186,7 +186,7 @@ public final class HostArray implements Datum {
       case BOOL -> setLong(index, value != 0 ? 1 : 0);
       case UINT8, INT32 -> setLong(index, (int) value);
       case UINT64 ->
-          setLong(index, value < 0x1p63 ? (long) value : (long) (value - 0x1p63) | Long.MIN_VALUE);
+          setLong(index, value >= 0x1p63 ? (long) (value - 0x1p63) | Long.MIN_VALUE : (long) value);
       case INT64, STRING -> setLong(index, (long) value);
     }
   }

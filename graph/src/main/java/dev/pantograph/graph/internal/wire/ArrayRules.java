@@ -39,13 +39,12 @@ final class ArrayRules {
                         Protos.decode(
                             node.attribute("value", AttrValue.ValueCase.TENSOR).getTensor())),
                     List.of()));
+    rules.multiple("IdentityN", ImportRule.atLeast(0), "output", ArrayRules::identity);
     rules.multiple(
-        "IdentityN",
-        ImportRule.atLeast(0),
+        "Identity Snapshot PlaceholderWithDefault PreventGradient",
+        1,
         "output",
-        node -> node.inputs().stream().map(ArrayRules::copy).toList());
-    rules.unary(
-        "Identity Snapshot PlaceholderWithDefault PreventGradient", "output", ArrayRules::copy);
+        ArrayRules::identity);
     rules.primitive("StopGradient", 1, "output", Identity.STOP_GRADIENT);
     rules.unary("ZerosLike", "y", Numerics::zerosLike);
     rules.unary("OnesLike", "y", x -> x.filledWith(1));
@@ -209,6 +208,11 @@ final class ArrayRules {
         "output",
         node ->
             node.input(0).apply(ScatterAdd.SCATTER_ADD, node.input(1), node.sizes(2).reshape(1)));
+  }
+
+  private static List<Expr> identity(ImportedNode node) {
+    List<Expr> original = Original.of(node);
+    return original != null ? original : node.inputs().stream().map(ArrayRules::copy).toList();
   }
 
   /** A variable or a list stays where it is. */

@@ -6,6 +6,7 @@ import static dev.pantograph.graph.internal.Errors.require;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.Collective;
 import dev.pantograph.graph.internal.value.HostArray;
 import java.util.List;
@@ -51,10 +52,12 @@ final class CollectiveRules {
                     invalidArgument(
                         "the merge_op of %s must be Add, Mul, Min or Max.", node.type()));
     require(last.matches("Id|Div"), "the final_op of %s must be Id or Div.", node.type());
-    Expr merged = exchange(node, kind);
-    return last.equals("Id")
-        ? merged
-        : MathRules.divide(merged, node.input(1).cast(merged.dtype()));
+    if (last.equals("Id")) {
+      return exchange(node, kind);
+    }
+    return Precision.roundedOnce(
+        node.inputs(),
+        in -> MathRules.divide(exchange(node.with(in), kind), in.get(1).cast(in.get(0).dtype())));
   }
 
   private static Expr exchange(ImportedNode node, Collective.Kind kind) {

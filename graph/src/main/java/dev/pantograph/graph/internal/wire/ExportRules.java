@@ -7,6 +7,7 @@ import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Node;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.linalg.LinalgKernel;
 import dev.pantograph.graph.internal.op.ArgReduce;
@@ -59,6 +60,14 @@ import java.util.stream.Stream;
 
 /** Writes one node in terms of ops that stock TensorFlow has. */
 final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
+  /**
+   * Has TensorFlow take a branch or loop apart before it places ops. A whole one runs on one
+   * device, where it sees a single component of a packed input.
+   */
+  private static final String LOWER = "_lower_using_switch_merge";
+
+  /** TensorFlow's default. Turns with effects must not overlap. */
+  private static final int PARALLEL_ITERATIONS = 10;
 
   ExportRules(Exporter exporter, Node node, List<Output> inputs) {
     super(exporter, node, inputs);
@@ -99,7 +108,7 @@ final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
     if (op == Binary.TRUNCATE_MOD && isUnsigned(dtype)) {
       return binary(Binary.FLOOR_MOD);
     }
-    if (op == Binary.TRUNCATE_MOD && (dtype == DType.FLOAT16 || dtype == DType.BFLOAT16)) {
+    if (op == Binary.TRUNCATE_MOD && Precision.isNarrow(dtype)) {
       return computedIn(DType.FLOAT32);
     }
     return write(OpTypes.of(op, dtype(0) == DataType.DT_BOOL));
@@ -367,6 +376,7 @@ final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
         Map.of("element_dtype", Protos.dataTypeOf(op.element()), "shape_type", DType.INT32);
     return switch (op.kind()) {
       case RESERVE -> write("TensorListReserve", List.of(elementShape(op), in(0)), shaped);
+      case EMPTY -> write("EmptyTensorList", List.of(elementShape(op), in(0)), shaped);
       case UNSTACK -> write("TensorListFromTensor", List.of(in(0), elementShape(op)), shaped);
       case STACK -> write("TensorListStack", List.of(in(0), elementShape(op)), typed);
       case LENGTH -> write("TensorListLength", inputs, Map.of());
@@ -406,7 +416,9 @@ final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
                 "Tout",
                 declared(node.results()),
                 "output_shapes",
-                shapes(node.results())));
+                shapes(node.results()),
+                LOWER,
+                true));
     if (op instanceof If branch) {
       attributes.put("Tcond", dtype(0));
       attributes.put("then_branch", exporter.region("then", branch.whenTrue()));
@@ -437,6 +449,10 @@ final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
             dtypes(inputs),
             "output_shapes",
             shapes(parameters),
+            LOWER,
+            true,
+            "parallel_iterations",
+            op.isStateful() ? 1 : PARALLEL_ITERATIONS,
             "cond",
             exporter.region("condition", op.condition()),
             "body",
@@ -445,7 +461,22 @@ final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
 
   @Override
   public List<Output> call(Call op) {
-    return writeCall(op);
+
+    Map<String, Object> attributes =
+        new HashMap<>(
+            Map.of(
+                "Tin",
+                dtypes(inputs),
+                "Tout",
+                declared(node.results()),
+                "f",
+                exporter.region("callee", op.callee())));
+    Stream.ofNullable(op.gradient())
+        .forEach(
+            gradient ->
+                attributes.put(ControlRules.GRADIENT, exporter.region("gradient", gradient)));
+    return write(
+        op.isStateful() ? "StatefulPartitionedCall" : "PartitionedCall", inputs, attributes);
   }
 
   @Override

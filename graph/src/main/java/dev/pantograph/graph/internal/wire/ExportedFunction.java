@@ -3,6 +3,7 @@ package dev.pantograph.graph.internal.wire;
 import dev.pantograph.graph.GraphFunction;
 import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.graph.internal.ir.Graph;
+import dev.pantograph.graph.internal.ir.Pack;
 import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ResourceType;
@@ -10,6 +11,7 @@ import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.proto.FunctionDef;
 import dev.pantograph.proto.FunctionDefLibrary;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
@@ -43,6 +45,13 @@ public final class ExportedFunction implements GraphFunction {
   public static ExportedFunction hashed(String prefix, Graph graph, Interface outside) {
     return new ExportedFunction(
         graph, Exporter.export(graph, outside, content -> Exporter.hashedName(prefix, content)));
+  }
+
+  /** The function for a call that passes these packs, by position. */
+  public ExportedFunction taking(String prefix, Map<Integer, Pack> packs) {
+    Signature names = definitions.get(0).signature();
+    return hashed(prefix, graph, new Interface(names.inputNames(), names.outputNames(), packs))
+        .capturing(captures);
   }
 
   /** The same function, which knows what to pass for its last inputs. */

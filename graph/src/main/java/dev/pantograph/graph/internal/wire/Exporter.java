@@ -1,10 +1,13 @@
 package dev.pantograph.graph.internal.wire;
 
 import com.google.protobuf.CodedOutputStream;
+import dev.pantograph.graph.internal.build.PackedWrites;
+import dev.pantograph.graph.internal.build.UnusedResults;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.ir.Value;
+import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.ResourceType;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
@@ -25,6 +28,7 @@ import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Writes one graph as a FunctionDef, and its regions as further ones. */
 final class Exporter {
@@ -39,8 +43,11 @@ final class Exporter {
   /** For each stateful node, the NodeDef that has its effect. */
   private final Map<Node, String> effects = new LinkedHashMap<>();
 
-  private Exporter(Map<String, Definition> callees) {
+  private final boolean isRegion;
+
+  private Exporter(Map<String, Definition> callees, boolean isRegion) {
     this.callees = callees;
+    this.isRegion = isRegion;
   }
 
   /**
@@ -50,7 +57,10 @@ final class Exporter {
   static List<Definition> export(
       Graph graph, Interface outside, Function<FunctionDef, String> naming) {
     Map<String, Definition> callees = new LinkedHashMap<>();
-    Definition main = new Exporter(callees).write(graph, outside, naming);
+    Definition main =
+        new Exporter(callees, false)
+            .write(
+                UnusedResults.drop(PackedWrites.spellOut(graph, outside.packs())), outside, naming);
     return Stream.concat(Stream.of(main), callees.values().stream()).toList();
   }
 
@@ -71,7 +81,7 @@ final class Exporter {
   /** Exports a region, and gives the attribute that refers to it. */
   NameAttrList region(String role, Graph graph) {
     Definition region =
-        new Exporter(callees)
+        new Exporter(callees, true)
             .write(
                 graph, new Interface(List.of(), List.of()), content -> hashedName(role, content));
     callees.putIfAbsent(region.name(), region);
@@ -109,15 +119,15 @@ final class Exporter {
           addInput(argumentName(outside.inputs(), parameters.size(), "input_"), parameter.type()));
     }
     outside
-        .composites()
+        .packs()
         .forEach(
-            (input, device) ->
+            (input, pack) ->
                 function.putArgAttr(
                     input,
                     function
                         .getArgAttrOrDefault(input, FunctionDef.ArgAttrs.getDefaultInstance())
                         .toBuilder()
-                        .putAttr("_composite_device", Protos.attribute(device.toString()))
+                        .putAttr("_composite_device", Protos.attribute(pack.composite().toString()))
                         .build()));
     List<String> outputs =
         IntStream.range(0, graph.results().size())
@@ -125,11 +135,16 @@ final class Exporter {
             .toList();
     List<Output> results =
         graph.<Output>evaluate(
-            parameters, (node, inputs) -> node.op().accept(new ExportRules(this, node, inputs)));
+            parameters, (node, inputs) -> new Corrections(this, node, inputs).write());
+    String lastEffect = lastEffectToAwait(graph);
     OpDef.Builder signature = function.getSignatureBuilder().setIsStateful(graph.isStateful());
     for (int i = 0; i < results.size(); i++) {
       signature.addOutputArgBuilder().setName(outputs.get(i)).setType(results.get(i).type());
-      function.putRet(outputs.get(i), results.get(i).reference());
+      function.putRet(
+          outputs.get(i),
+          lastEffect == null || results.get(i).type() == DataType.DT_RESOURCE
+              ? results.get(i).reference()
+              : after(lastEffect, results.get(i)));
     }
     for (String effect : effects.values()) {
       signature.addControlOutput(effect);
@@ -138,6 +153,41 @@ final class Exporter {
     String name = naming.apply(function.build());
     function.getSignatureBuilder().setName(name);
     return new Definition(function.build(), sourceLines);
+  }
+
+  /**
+   * TensorFlow runs of a called function only what its results need, and lets what follows start
+   * once they are there. So results wait for the effects, which are one chain. A whole function
+   * that only reads has nothing to wait for.
+   */
+  private @Nullable String lastEffectToAwait(Graph graph) {
+    boolean matters = isRegion || !onlyReads(graph);
+    return effects.values().stream()
+        .filter(effect -> matters)
+        .reduce((earlier, later) -> later)
+        .orElse(null);
+  }
+
+  private static boolean onlyReads(Graph graph) {
+    return graph.nodes().stream()
+        .allMatch(
+            node ->
+                node.op().regions().isEmpty()
+                    ? !node.op().isStateful() || node.op() == VariableOp.READ
+                    : node.op().regions().stream().allMatch(Exporter::onlyReads));
+  }
+
+  private String after(String effect, Output result) {
+    String name = names.fresh("Identity");
+    function
+        .addNodeDefBuilder()
+        .setName(name)
+        .setOp("Identity")
+        .addInput(result.reference())
+        .addInput("^" + effect)
+        .putAttr("T", Protos.attribute(result.type()))
+        .putAttr(Original.ATTRIBUTE, Protos.attribute(Original.RESULT.name()));
+    return name + ":output:0";
   }
 
   private String argumentName(List<String> given, int index, String prefix) {

@@ -4,6 +4,7 @@ import static dev.pantograph.graph.internal.Errors.invalidArgument;
 import static dev.pantograph.graph.internal.Errors.require;
 
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.proto.AttrValue;
 import java.util.LinkedHashMap;
@@ -36,6 +37,18 @@ public record ImportRule(
         body.andThen(
             results ->
                 outputs.size() == 1 ? List.of(results) : results.stream().map(List::of).toList()));
+  }
+
+  /** The rule in float32 for 16-bit floats, for an op with one value for each output. */
+  ImportRule roundedOnce() {
+    return flat(
+        arity,
+        outputs,
+        mayHaveEffects,
+        node ->
+            Precision.eachRoundedOnce(
+                node.inputs(),
+                in -> body.apply(node.with(in)).stream().flatMap(List::stream).toList()));
   }
 
   String outputName(int result) {

@@ -1,5 +1,7 @@
 package dev.pantograph.graph.internal.wire;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.op.Op;
 import java.util.HashMap;
@@ -17,6 +19,16 @@ import org.jspecify.annotations.Nullable;
  * The table of supported TensorFlow op types. Export reads it too, for the names of their outputs.
  */
 public final class ImportRules {
+  /** The ops whose formulas round more than once. See {@link Precision}. */
+  private static final List<String> ROUNDED_ONCE =
+      List.of(
+          """
+          AddN Atanh AvgPool AvgPool3D AvgPoolGrad Conv3D Einsum EluGrad L2Loss LeakyReluGrad MaxPoolGrad RsqrtGrad
+          SegmentMean SigmoidGrad SoftmaxCrossEntropyWithLogits SoftplusGrad SparseSoftmaxCrossEntropyWithLogits
+          SqrtGrad SquaredDifference TanhGrad TensorScatterAdd TensorScatterSub Xlogy
+          """
+              .split("\\s+"));
+
   private static final Map<String, ImportRule> ALL = new ImportRules().collect();
 
   private final Map<String, ImportRule> rules = new HashMap<>();
@@ -34,6 +46,7 @@ public final class ImportRules {
     ConvolutionRules.addTo(this);
     IndexRules.addTo(this);
     LinalgRules.addTo(this);
+    ROUNDED_ONCE.forEach(type -> rules.put(type, requireNonNull(rules.get(type)).roundedOnce()));
     ServiceLoader.load(OpProvider.class, OpProvider.class.getClassLoader())
         .forEach(provider -> provider.addTo(this));
     return Map.copyOf(rules);

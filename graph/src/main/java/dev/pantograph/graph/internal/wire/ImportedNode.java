@@ -47,6 +47,11 @@ public record ImportedNode(
     return inputs.get(index);
   }
 
+  /** The node on other inputs. */
+  ImportedNode with(List<Expr> others) {
+    return new ImportedNode(importer, emitter, type, attributes, others);
+  }
+
   public List<Expr> inputsFrom(int index) {
     return inputs.subList(index, inputs.size());
   }

@@ -5,6 +5,7 @@ import static dev.pantograph.graph.internal.Errors.require;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.formula.Layouts;
 import dev.pantograph.graph.internal.formula.Selections;
+import dev.pantograph.graph.internal.formula.Selections.BadIndices;
 import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.op.Binary;
@@ -33,31 +34,41 @@ final class IndexRules {
           return List.of(top.get(0), top.get(1).cast(node.dtype("index_type", DType.INT32)));
         });
     rules.unary("Where", "index", Selections::nonzero);
-    rules.binary("GatherNd", "output", Selections::gatherNd);
+    rules.single(
+        "GatherNd",
+        2,
+        "output",
+        node -> Selections.gatherNd(node.input(0), node.input(1), badIndices(node)));
     rules.single(
         "ScatterNd",
         3,
         "output",
-        node -> Selections.scatterNd(node.input(0), node.input(1), Sizes.entries(node.input(2))));
+        node ->
+            Selections.scatterNd(
+                node.input(0), node.input(1), Sizes.entries(node.input(2)), badIndices(node)));
     rules.single(
         "TensorScatterAdd",
         3,
         "output",
         node ->
             node.input(0)
-                .add(Selections.scatterNd(node.input(1), node.input(2), Sizes.of(node.input(0)))));
+                .add(
+                    Selections.scatterNd(
+                        node.input(1), node.input(2), Sizes.of(node.input(0)), badIndices(node))));
     rules.single(
         "TensorScatterSub",
         3,
         "output",
         node ->
             node.input(0)
-                .sub(Selections.scatterNd(node.input(1), node.input(2), Sizes.of(node.input(0)))));
+                .sub(
+                    Selections.scatterNd(
+                        node.input(1), node.input(2), Sizes.of(node.input(0)), badIndices(node))));
     rules.single(
         "TensorScatterUpdate",
         3,
         "output",
-        node -> Selections.updateNd(node.input(0), node.input(1), node.input(2)));
+        node -> Selections.updateNd(node.input(0), node.input(1), node.input(2), badIndices(node)));
     rules.single(
         "SparseToDense",
         4,
@@ -68,7 +79,8 @@ final class IndexRules {
           return Selections.updateNd(
               node.input(3).broadcastTo(node.sizes(1)),
               coordinates,
-              node.input(2).broadcastTo(coordinates.size(0).reshape(1)));
+              node.input(2).broadcastTo(coordinates.size(0).reshape(1)),
+              BadIndices.FAIL);
         });
     for (Reduction kind : List.of(Reduction.PROD, Reduction.MAX, Reduction.MIN)) {
       // TensorFlow gives an empty segment the lowest or highest finite number.
@@ -128,6 +140,15 @@ final class IndexRules {
               0,
               node.inputs().size() - 1);
         });
+  }
+
+  private static BadIndices badIndices(ImportedNode node) {
+    String policy = node.text("bad_indices_policy", "");
+    require(
+        policy.matches("|DEFAULT|ERROR|IGNORE"),
+        "the bad_indices_policy of %s must be DEFAULT, ERROR or IGNORE.",
+        node.type());
+    return policy.equals("IGNORE") ? BadIndices.IGNORE : BadIndices.FAIL;
   }
 
   private static Expr segmentCount(Expr ids) {

@@ -1,6 +1,6 @@
 package dev.pantograph.graph.internal.wire;
 
-import dev.pantograph.graph.DeviceName;
+import dev.pantograph.graph.internal.ir.Pack;
 import java.util.List;
 import java.util.Map;
 
@@ -8,14 +8,13 @@ import java.util.Map;
  * What an export says of a graph's parameters and results. A name that is empty or missing becomes
  * {@code input_0}, {@code output_0} and so on.
  *
- * @param composites the composite device of each input that is packed, by position
+ * @param packs the inputs that are packed, by position
  */
-public record Interface(
-    List<String> inputs, List<String> outputs, Map<Integer, DeviceName> composites) {
+public record Interface(List<String> inputs, List<String> outputs, Map<Integer, Pack> packs) {
   public Interface {
     inputs = List.copyOf(inputs);
     outputs = List.copyOf(outputs);
-    composites = Map.copyOf(composites);
+    packs = Map.copyOf(packs);
   }
 
   public Interface(List<String> inputs, List<String> outputs) {

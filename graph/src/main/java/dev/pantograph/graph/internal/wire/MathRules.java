@@ -54,18 +54,18 @@ final class MathRules {
     rules.binary("FloorDiv", "z", Numerics::floorDiv);
     rules.binary("TruncateDiv", "z", Numerics::truncateDiv);
     rules.binary("DivNoNan", "z", Numerics::divNoNan);
-    rules.binary("MulNoNan", "z", (x, y) -> y.eq(0).select(x.like(0), x.mul(y)));
+    rules.binary("MulNoNan", "z", Numerics::mulNoNan);
     rules.binary("SquaredDifference", "z", (x, y) -> x.sub(y).square());
     rules.unary("Square", "y", Expr::square);
     rules.unary("Reciprocal Inv", "y", x -> divide(x.like(1), x));
-    rules.unary("Erfc", "y", Numerics::erfc);
+
     rules.unary("Atanh", "y", x -> x.apply(Unary.LOG1P).sub(x.neg().apply(Unary.LOG1P)).mul(0.5));
     rules.unary(
         "L2Loss",
         "output",
         x -> x.square().reshape(-1).reduce(Reduction.SUM, List.of(0), false).mul(0.5));
-    rules.binary("Xlogy", "z", (x, y) -> x.eq(0).select(x, x.mul(y.apply(Unary.LOG))));
-    rules.binary("Xdivy", "z", (x, y) -> x.eq(0).select(x, x.div(y)));
+    rules.binary("Xlogy", "z", Numerics::xLogY);
+    rules.binary("Xdivy", "z", Numerics::xDivY);
     rules.single(
         "Einsum",
         ImportRule.atLeast(1),
@@ -133,11 +133,19 @@ final class MathRules {
               node.input(1).type());
           return matMul(node, "transpose_a", "transpose_b");
         });
+    rules.single("BatchMatMul BatchMatMulV2", 2, "output", node -> matMul(node, "adj_x", "adj_y"));
     rules.single(
-        "BatchMatMul BatchMatMulV2 BatchMatMulV3",
+        "BatchMatMulV3",
         2,
         "output",
-        node -> matMul(node, "adj_x", "adj_y"));
+        node ->
+            matMul(
+                node.with(
+                    node.inputs().stream()
+                        .map(x -> x.cast(node.dtype("Tout", x.dtype())))
+                        .toList()),
+                "adj_x",
+                "adj_y"));
   }
 
   static Expr divide(Expr x, Expr y) {

@@ -8,6 +8,7 @@ import dev.pantograph.graph.internal.formula.Networks;
 import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Composite;
 import dev.pantograph.graph.internal.op.Reduction;
@@ -46,8 +47,8 @@ final class NetworkRules {
     rules.binary("ReluGrad", "backprops", (upstream, x) -> x.gt(0).select(upstream, x.like(0)));
     rules.binary("TanhGrad", "z", (y, upstream) -> upstream.mul(y.like(1).sub(y.square())));
     rules.binary("SigmoidGrad", "z", (y, upstream) -> upstream.mul(y).mul(y.like(1).sub(y)));
-    rules.binary("SqrtGrad", "z", (y, upstream) -> upstream.mul(0.5).div(y));
-    rules.binary("RsqrtGrad", "z", (y, upstream) -> upstream.mul(-0.5).mul(y.square().mul(y)));
+    rules.binary("SqrtGrad", "z", (y, upstream) -> Numerics.xDivY(upstream.mul(0.5), y));
+    rules.binary("RsqrtGrad", "z", Numerics::rsqrtGradient);
 
     rules.binary(
         "Relu6Grad",
@@ -98,7 +99,7 @@ final class NetworkRules {
   }
 
   private static List<Expr> batchNorm(ImportedNode node) {
-    Expr x = Networks.widened(node.input(0));
+    Expr x = Precision.widened(node.input(0));
     int channels = channelAxis(node);
     List<Integer> others =
         ShapeRules.axisRange(0, x.rank()).stream().filter(axis -> axis != channels).toList();

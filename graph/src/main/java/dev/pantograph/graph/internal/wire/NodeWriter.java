@@ -3,22 +3,20 @@ package dev.pantograph.graph.internal.wire;
 import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.internal.build.Region;
+import dev.pantograph.graph.internal.build.GraphBuilder;
+import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Node;
+import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.ir.Value;
-import dev.pantograph.graph.internal.op.Call;
 import dev.pantograph.graph.internal.value.HostArray;
-import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.wire.Exporter.Output;
 import dev.pantograph.proto.DataType;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /**
  * What every export rule has to work with: one node, its inputs, and ways to write NodeDefs for it.
@@ -85,12 +83,23 @@ abstract class NodeWriter {
         : helper("Cast", dtype, List.of(in(index)), Map.of("SrcT", dtype(index), "DstT", dtype));
   }
 
-  /** Writes the node as a call of a formula over its inputs. */
+  /**
+   * Writes the node as the ops of a formula over its inputs, which has no effects and needs no
+   * {@link Corrections}.
+   */
   List<Output> formula(Function<List<Expr>, Expr> body) {
-    return writeCall(
-        new Call(
-            Region.build(Operand.typesOf(node.inputs()), (emitter, in) -> List.of(body.apply(in)))
-                .graph()));
+    GraphBuilder builder = new GraphBuilder();
+    Emitter here = builder.at(new Site("", node.site().device(), node.site().origin()));
+    List<Value> parameters =
+        node.inputs().stream()
+            .map(input -> builder.addParameter(Value.parameterFor(input)))
+            .toList();
+    return builder
+        .finish(List.of(body.apply(here.wrap(parameters)).operand()))
+        .graph()
+        .evaluate(
+            inputs,
+            (part, operands) -> part.op().accept(new ExportRules(exporter, part, operands)));
   }
 
   Output in(int index) {
@@ -107,23 +116,5 @@ abstract class NodeWriter {
 
   static List<DataType> declared(List<Value> values) {
     return values.stream().map(value -> Protos.dataTypeOf(value.type())).toList();
-  }
-
-  List<Output> writeCall(Call op) {
-    Map<String, Object> attributes =
-        new HashMap<>(
-            Map.of(
-                "Tin",
-                dtypes(inputs),
-                "Tout",
-                declared(node.results()),
-                "f",
-                exporter.region("callee", op.callee())));
-    Stream.ofNullable(op.gradient())
-        .forEach(
-            gradient ->
-                attributes.put(ControlRules.GRADIENT, exporter.region("gradient", gradient)));
-    return write(
-        op.isStateful() ? "StatefulPartitionedCall" : "PartitionedCall", inputs, attributes);
   }
 }

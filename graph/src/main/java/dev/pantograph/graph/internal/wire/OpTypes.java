@@ -38,7 +38,8 @@ final class OpTypes {
           SINH,
           COSH,
           TANH,
-          ERF ->
+          ERF,
+          ERFC ->
           capitalized(op);
     };
   }

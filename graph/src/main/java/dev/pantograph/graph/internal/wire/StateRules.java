@@ -7,7 +7,6 @@ import static dev.pantograph.graph.internal.Errors.unimplemented;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.formula.Layouts;
-import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.op.Check;
 import dev.pantograph.graph.internal.op.ListOp;
@@ -116,9 +115,7 @@ final class StateRules {
         "EmptyTensorList",
         2,
         "handle",
-        node ->
-            Numerics.zero(node.emitter(), DType.INT32)
-                .apply(declared(node, ListOp.Kind.RESERVE, 0)));
+        node -> node.input(1).apply(declared(node, ListOp.Kind.EMPTY, 0)));
     rules.single(
         "TensorListFromTensor",
         2,

@@ -4,6 +4,7 @@ import static dev.pantograph.graph.internal.Errors.unimplemented;
 
 import dev.pantograph.cluster.internal.wire.DeviceAttributes;
 import dev.pantograph.cluster.internal.wire.EnqueueResponse;
+import dev.pantograph.cluster.internal.wire.FunctionConfig;
 import dev.pantograph.cluster.internal.wire.Operation;
 import dev.pantograph.cluster.internal.wire.QueueItem;
 import dev.pantograph.cluster.internal.wire.RecvTensorRequest;
@@ -28,7 +29,6 @@ import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.graph.internal.wire.Protos;
 import dev.pantograph.proto.AttrValue;
-import dev.pantograph.proto.ConfigProto;
 import dev.pantograph.proto.DataType;
 import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.device.Executable;
@@ -61,10 +61,22 @@ final class RemoteDevice implements Device {
    */
   private static final AtomicLong OPERATIONS = new AtomicLong();
 
-  /** On a server's GPU, an op with no kernel runs on that server's CPU. */
+  /**
+   * On a server's GPU, an op with no kernel runs on that server's CPU. Grappler is off, since it
+   * regroups arithmetic: it makes x of {@code (x + 1e30) - 1e30}.
+   */
   private static final AttrValue CONFIG =
       AttrValue.newBuilder()
-          .setS(ConfigProto.newBuilder().setAllowSoftPlacement(true).build().toByteString())
+          .setS(
+              FunctionConfig.newBuilder()
+                  .setAllowSoftPlacement(true)
+                  .setGraphOptions(
+                      FunctionConfig.GraphOptions.newBuilder()
+                          .setRewriteOptions(
+                              FunctionConfig.RewriterConfig.newBuilder()
+                                  .setDisableMetaOptimizer(true)))
+                  .build()
+                  .toByteString())
           .build();
 
   final Session session;

@@ -1,6 +1,7 @@
 package dev.pantograph.tracing.internal.bytecode;
 
 import dev.pantograph.graph.DeviceName;
+import dev.pantograph.graph.internal.ir.Pack;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.ValueType;
@@ -71,8 +72,8 @@ public final class HeldTensor extends TensorHandle implements Guard {
   }
 
   @Override
-  public boolean isPacked() {
-    return original.isPacked();
+  public @Nullable Pack pack() {
+    return original.pack();
   }
 
   @Override

@@ -4,12 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Transforms;
 import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.dispatch.Readers;
 import dev.pantograph.tracing.internal.dispatch.SymbolicHandle;
+import dev.pantograph.tracing.internal.dispatch.WideNumber;
 import dev.pantograph.tracing.internal.structure.RecordShape;
 import java.lang.reflect.Array;
 import java.lang.reflect.Method;
@@ -242,7 +244,9 @@ record Lifting(Heap heap, Callee callee, List<@Nullable Object> arguments) {
           value.cast(dtype).cast(value.dtype()).eq(value),
           "a number does not fit the tensor's dtype, " + dtype + ".");
     }
-    return value.cast(dtype);
+    return Precision.isNarrow(dtype)
+        ? new WideNumber(dtype, value.cast(DType.FLOAT32))
+        : value.cast(dtype);
   }
 
   private Stream<Tensor> elements(Object array) {

@@ -7,6 +7,7 @@ import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.VariableOp;
@@ -52,8 +53,29 @@ public final class Dispatch {
     return applyAll(inputs, in -> List.of(formula.apply(in))).get(0);
   }
 
+  /** For a formula that rounds more than once. See {@link Precision}. */
+  public static Tensor roundedOnce(
+      List<? extends Tensor> inputs, Function<List<Expr>, Expr> formula) {
+    return apply(inputs, in -> Precision.roundedOnce(in, formula));
+  }
+
+  public static Tensor roundedOnce(Tensor x, UnaryOperator<Expr> formula) {
+    return roundedOnce(Collections.singletonList(x), in -> formula.apply(in.get(0)));
+  }
+
+  public static Tensor roundedOnce(Tensor x, Tensor y, BinaryOperator<Expr> formula) {
+    return roundedOnce(Arrays.asList(x, y), in -> formula.apply(in.get(0), in.get(1)));
+  }
+
   public static List<Tensor> applyAll(
       List<? extends Tensor> inputs, UnaryOperator<List<Expr>> formula) {
+    for (Tensor input : inputs) {
+      if (input instanceof WideNumber number) {
+        return applyAll(
+            inputs.stream().map(WideNumber::unwrap).toList(),
+            in -> Precision.inFloat32(number.dtype(), in, formula));
+      }
+    }
     return applyAll(traceFor(inputs), inputs, (emitter, in) -> formula.apply(in));
   }
 

@@ -5,6 +5,7 @@ import static dev.pantograph.graph.internal.Errors.invalidArgument;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.DeviceName;
 import dev.pantograph.graph.PantographException;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.Constant;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.tracing.Tensor;
@@ -37,6 +38,9 @@ public final class Literals {
 
   /** A Java integer in a dtype, which must be able to hold it. */
   public static Tensor of(DType dtype, long value) {
+    if (Precision.isNarrow(dtype)) {
+      return of(dtype, (double) value);
+    }
     boolean fits =
         dtype.isFloating()
             || (dtype.isInteger()
@@ -51,7 +55,10 @@ public final class Literals {
   /** A Java floating-point number in a dtype. An integer dtype takes it only if it is whole. */
   public static Tensor of(DType dtype, double value) {
     if (dtype.isFloating()) {
-      return bare(HostArray.scalar(dtype, value));
+      HostArray number = HostArray.scalar(dtype, value);
+      return Precision.isNarrow(dtype) && number.getDouble(0) != value
+          ? new WideNumber(dtype, bare(HostArray.scalar(DType.FLOAT32, value)))
+          : bare(number);
     }
     if (value != Math.rint(value) || Math.abs(value) >= 0x1p63) {
       throw misfit(dtype, value);

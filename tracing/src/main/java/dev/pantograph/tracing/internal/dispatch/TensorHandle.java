@@ -6,6 +6,7 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.graph.DeviceName;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.Cancellation;
+import dev.pantograph.graph.internal.ir.Pack;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ResourceType;
@@ -13,6 +14,9 @@ import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.internal.gradient.Located;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -54,9 +58,23 @@ public abstract non-sealed class TensorHandle implements Tensor, Operand, Locate
     return false;
   }
 
-  /** Whether it is one value for each of several devices, under the name of a composite device. */
-  public boolean isPacked() {
-    return false;
+  /** Null unless it is one value for each of several devices. */
+  public @Nullable Pack pack() {
+    return null;
+  }
+
+  /**
+   * The packs of those operands that have one, by their positions, which start at {@code first}.
+   */
+  public static Map<Integer, Pack> packsAmong(List<? extends Operand> operands, int first) {
+    Map<Integer, Pack> packs = new HashMap<>();
+    for (int i = 0; i < operands.size(); i++) {
+      Pack pack = operands.get(i) instanceof TensorHandle handle ? handle.pack() : null;
+      if (pack != null) {
+        packs.put(first + i, pack);
+      }
+    }
+    return packs;
   }
 
   /** The context that alone can compute with the value; null if any can. */
@@ -85,7 +103,7 @@ public abstract non-sealed class TensorHandle implements Tensor, Operand, Locate
 
   @Override
   public @Nullable DeviceName location() {
-    return isPacked() ? null : device();
+    return pack() != null ? null : device();
   }
 
   @Override

@@ -4,7 +4,6 @@ import static dev.pantograph.graph.internal.Errors.failedPrecondition;
 import static dev.pantograph.graph.internal.Errors.require;
 import static dev.pantograph.graph.internal.Errors.unimplemented;
 
-import dev.pantograph.graph.DeviceName;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.Limits;
 import dev.pantograph.graph.internal.build.GraphBuilder;
@@ -206,17 +205,16 @@ public final class Trace {
    */
   public static Interface describe(Region function, List<String> declared, List<String> outputs) {
     List<String> names = new ArrayList<>(declared);
-    Map<Integer, DeviceName> composites = new HashMap<>();
+
     for (Operand capture : function.captures()) {
-      if (capture instanceof TensorHandle handle && handle.isPacked()) {
-        composites.put(names.size(), handle.device());
-      }
+
       names.add(
           capture instanceof GroupHandle group
               ? group.inputName()
               : "captured_" + (names.size() - declared.size()));
     }
-    return new Interface(names, outputs, composites);
+    return new Interface(
+        names, outputs, TensorHandle.packsAmong(function.captures(), declared.size()));
   }
 
   /** Numbers a function's collectives, from 0. */

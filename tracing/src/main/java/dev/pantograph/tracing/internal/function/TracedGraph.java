@@ -13,6 +13,7 @@ import dev.pantograph.graph.internal.Errors;
 import dev.pantograph.graph.internal.build.Freezer;
 import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.ir.Graph;
+import dev.pantograph.graph.internal.ir.Pack;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.graph.internal.wire.ExportedFunction;
@@ -157,6 +158,14 @@ public final class TracedGraph {
 
   public ExportedFunction function() {
     return function;
+  }
+
+  /** The function as TensorFlow needs it for these arguments, some of which may be packed. */
+  public ExportedFunction functionFor(String name, List<Tensor> arguments) {
+    Map<Integer, Pack> packs = TensorHandle.packsAmong(inputs(arguments), 0);
+    return packs.keySet().stream().anyMatch(input -> input < arguments.size())
+        ? function.taking(name, packs)
+        : function;
   }
 
   /** The first thing that has changed since the trace read it. */

@@ -1,6 +1,7 @@
 package dev.pantograph.tracing.internal.gradient;
 
 import static dev.pantograph.graph.internal.Errors.invalidArgument;
+import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.PantographException;
@@ -9,6 +10,7 @@ import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Graph;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.ArgReduce;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Broadcast;
@@ -69,12 +71,42 @@ final class GradientRules implements Op.Visitor<List<@Nullable Expr>> {
   private final List<@Nullable Expr> upstreams;
   private final IntPredicate wanted;
 
-  GradientRules(
+  private GradientRules(
       List<Expr> inputs, List<Expr> outputs, List<@Nullable Expr> upstreams, IntPredicate wanted) {
     this.inputs = inputs;
     this.outputs = outputs;
     this.upstreams = upstreams;
     this.wanted = wanted;
+  }
+
+  /**
+   * The cotangents of an op's inputs. That of a 16-bit float may be left in float32, for {@link
+   * Cotangents} to round.
+   */
+  static List<@Nullable Expr> of(
+      Op op,
+      List<Expr> inputs,
+      List<Expr> outputs,
+      List<@Nullable Expr> upstreams,
+      IntPredicate wanted) {
+    boolean arithmetic =
+        op instanceof Unary
+            || op instanceof Binary
+            || op instanceof Composite
+            || op instanceof Reduce
+            || op instanceof Cumulative
+            || op instanceof MatMul;
+    if (!arithmetic || !Precision.isNarrow(inputs.get(0).type())) {
+      return op.accept(new GradientRules(inputs, outputs, upstreams, wanted));
+    }
+    // The rounded result will not do: 1 - tanh(x)^2 would be all rounding error.
+    List<Expr> wide = inputs.stream().map(Precision::widened).toList();
+    return of(
+        op,
+        wide,
+        op instanceof MatMul ? outputs : wide.get(0).emitter().apply(op, wide),
+        only(Precision.widened(requireNonNull(upstreams.get(0)))),
+        wanted);
   }
 
   private Expr x() {
@@ -337,7 +369,7 @@ final class GradientRules implements Op.Visitor<List<@Nullable Expr>> {
   public List<@Nullable Expr> list(ListOp op) {
     Function<ListOp.Kind, ListOp> as = kind -> new ListOp(kind, op.element());
     return switch (op.kind()) {
-      case RESERVE, LENGTH, ZEROS_LIKE -> NONE;
+      case RESERVE, EMPTY, LENGTH, ZEROS_LIKE -> NONE;
       case UNSTACK -> only(upstream().apply(as.apply(ListOp.Kind.STACK)).reshape(x().sizes()));
       case STACK -> only(upstream().apply(as.apply(ListOp.Kind.UNSTACK)));
       case GET -> only(Numerics.zerosLike(x()).apply(as.apply(ListOp.Kind.SET), y(), upstream()));

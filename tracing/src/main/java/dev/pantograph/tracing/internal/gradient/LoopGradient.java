@@ -6,9 +6,9 @@ import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.ListOp;
 import dev.pantograph.graph.internal.op.While;
-import dev.pantograph.graph.internal.value.ListType;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.ArrayList;
@@ -54,8 +54,8 @@ final class LoopGradient implements RegionGradient {
     Emitter emitter = inputs.get(0).emitter();
     List<Expr> initial = new ArrayList<>(inputs.subList(0, stateSize));
     initial.add(Numerics.zero(emitter, DType.INT32));
-    body.residualTypes()
-        .forEach(type -> initial.add(Numerics.placeholder(emitter, new ListType(type, true))));
+    Expr capacity = TurnBound.of(loop, inputs);
+    body.residualTypes().forEach(type -> initial.add(Numerics.emptyList(capacity, type)));
     finals =
         ControlFlow.loop(
             emitter,
@@ -112,8 +112,10 @@ final class LoopGradient implements RegionGradient {
         new ArrayList<>(emitter.wrap(Expr.operands(finals.subList(stateSize, finals.size()))));
     List<Expr> primals = emitter.wrap(Expr.operands(arguments(finals)));
     int firstCotangent = initial.size();
-    carried.forEach(
-        i -> initial.add(seeds.containsKey(i) ? seeds.get(i) : Numerics.zerosLike(primals.get(i))));
+    for (int i : carried) {
+      Expr start = seeds.containsKey(i) ? seeds.get(i) : Numerics.zerosLike(primals.get(i));
+      initial.add(i < stateSize ? start : Precision.widened(start));
+    }
     List<Expr> results =
         ControlFlow.loop(
             emitter,
@@ -157,7 +159,7 @@ final class LoopGradient implements RegionGradient {
     cotangents.forEach(
         (i, soFar) -> {
           Expr gradient = gradients.computeIfAbsent(i, pass::zerosFor);
-          next.add(i < stateSize ? gradient : Numerics.add(soFar, gradient));
+          next.add(i < stateSize ? gradient : Cotangents.add(soFar, gradient));
         });
     return next;
   }

@@ -1,11 +1,14 @@
 package dev.pantograph.tracing.internal.gradient;
 
+import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Composite;
+import dev.pantograph.graph.internal.op.Identity;
 import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.op.Unary;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,7 +24,7 @@ final class PointwiseRules {
       case SIGN, FLOOR, CEIL, ROUND, NOT -> null;
       case NEG -> g.neg();
       case ABS -> g.mul(x.apply(Unary.SIGN));
-      case SQRT -> g.mul(0.5).div(result);
+      case SQRT -> Numerics.xDivY(g.mul(0.5), result);
       case EXP -> g.mul(result);
       case EXPM1 -> g.mul(x.apply(Unary.EXP));
       case LOG -> g.div(x);
@@ -29,14 +32,19 @@ final class PointwiseRules {
       case SIN -> g.mul(x.apply(Unary.COS));
       case COS -> g.mul(x.apply(Unary.SIN)).neg();
       case TAN -> g.mul(result.square().add(1));
-      case ASIN -> g.div(one.sub(x.square()).apply(Unary.SQRT));
-      case ACOS -> g.div(one.sub(x.square()).apply(Unary.SQRT)).neg();
+      case ASIN -> Numerics.xDivY(g, one.sub(x).mul(x.add(1)).apply(Unary.SQRT));
+      case ACOS -> Numerics.xDivY(g.neg(), one.sub(x).mul(x.add(1)).apply(Unary.SQRT));
       case ATAN -> g.div(x.square().add(1));
       case SINH -> g.mul(x.apply(Unary.COSH));
       case COSH -> g.mul(x.apply(Unary.SINH));
       // Using the result lets the input's buffer be freed early.
       case TANH -> g.mul(one.sub(result.square()));
-      case ERF -> g.mul(x.square().neg().apply(Unary.EXP).mul(2 / Math.sqrt(Math.PI)));
+      case ERF, ERFC ->
+          g.mul(
+              x.square()
+                  .neg()
+                  .apply(Unary.EXP)
+                  .mul((op == Unary.ERF ? 2 : -2) / Math.sqrt(Math.PI)));
     };
   }
 
@@ -48,16 +56,40 @@ final class PointwiseRules {
       case SUB -> first ? g : g.neg();
       case MUL -> g.mul(first ? y : x);
       case DIV -> first ? g.div(y) : g.mul(result).div(y).neg();
-      // The selects keep 0 * infinity out of x^0 and 0^y, where the derivative is 0.
+      // The select keeps 0 * infinity out of 0^y, where the derivative is 0.
       case POW ->
           first
-              ? g.mul(y).mul(x.apply(Binary.POW, y.eq(0).select(y.like(1), y.add(-1))))
+              ? powerOfBase(x, y, g)
               : g.mul(result).mul(x.gt(0).select(x, x.like(1)).apply(Unary.LOG));
-      case ATAN2 -> g.mul(first ? y : x.neg()).div(x.square().add(y.square()));
+      case ATAN2 -> angle(x, y, first, g);
       case MAX -> winner(x.apply(Compare.GE, y), first, g);
       case MIN -> winner(x.apply(Compare.LE, y), first, g);
       case FLOOR_MOD, TRUNCATE_MOD -> first ? g : g.mul(result.sub(x).div(y).apply(Unary.ROUND));
     };
+  }
+
+  /**
+   * Where a factor of 0 would meet an infinite power, the exponent is replaced. It stays anywhere
+   * else, since a higher derivative may differentiate that factor.
+   */
+  private static Expr powerOfBase(Expr x, Expr y, Expr g) {
+    Expr factor = g.mul(y);
+    Expr exponent = y.add(-1);
+    if (!Objects.equals(y.lt(1).known(), 0L)) {
+      Expr pole = y.lt(1).apply(Binary.AND, Numerics.isInf(x.like(1).div(x)));
+      exponent = factor.eq(0).apply(Binary.AND, pole).select(y.like(1), exponent);
+    }
+    return factor.mul(x.apply(Binary.POW, exponent));
+  }
+
+  /** The coordinates are scaled first, or their squares could overflow or vanish. */
+  private static Expr angle(Expr x, Expr y, boolean first, Expr g) {
+    Expr largest = x.apply(Unary.ABS).max(y.apply(Unary.ABS)).apply(Identity.STOP_GRADIENT);
+    Expr scale =
+        largest.gt(0).apply(Binary.AND, Numerics.isFinite(largest)).select(largest, x.like(1));
+    Expr a = x.div(scale);
+    Expr b = y.div(scale);
+    return Numerics.xDivY(g.mul(first ? b : a.neg()), a.square().add(b.square())).div(scale);
   }
 
   private static Expr winner(Expr firstWins, boolean first, Expr g) {
@@ -70,7 +102,8 @@ final class PointwiseRules {
    */
   static @Nullable Expr composite(Composite op, Expr x, Expr result, Expr g) {
     return switch (op) {
-      case RSQRT -> g.mul(result.square().mul(result)).mul(-0.5);
+      case RSQRT -> Numerics.rsqrtGradient(result, g);
+      case SOFTSIGN -> g.div(x.apply(Unary.ABS).add(1).square());
       case SIGMOID -> g.mul(result.mul(x.like(1).sub(result)));
       case SOFTPLUS -> g.mul(x.apply(Composite.SIGMOID));
       // Using the result lets the input stay inside a fused kernel.

@@ -1,8 +1,6 @@
 package dev.pantograph.tracing.internal.gradient;
 
 import dev.pantograph.graph.DeviceName;
-import dev.pantograph.graph.internal.formula.Layouts;
-import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Site;
@@ -118,8 +116,7 @@ public final class Tape {
         outputs,
         site,
         (emitter, upstream, wanted) ->
-            op.accept(
-                new GradientRules(emitter.wrap(inputs), emitter.wrap(outputs), upstream, wanted)));
+            GradientRules.of(op, emitter.wrap(inputs), emitter.wrap(outputs), upstream, wanted));
   }
 
   /** Records an op that has run, and gives back its outputs. */
@@ -160,7 +157,8 @@ public final class Tape {
               output ->
                   upstream.add(
                       cotangents.containsKey(output)
-                          ? there.wrap(cotangents.get(output).operand())
+                          ? there.wrap(
+                              Cotangents.finish(cotangents.get(output), output.type()).operand())
                           : null));
       IntPredicate wanted = input -> relevant.contains(entry.inputs().get(input));
       if (upstream.stream().anyMatch(Objects::nonNull)
@@ -171,6 +169,7 @@ public final class Tape {
       }
     }
     cotangents.keySet().retainAll(new HashSet<>(sources));
+    cotangents.replaceAll((source, sum) -> Cotangents.finish(sum, source.type()));
     return cotangents;
   }
 
@@ -185,7 +184,9 @@ public final class Tape {
       if (gradient != null && wanted.test(input)) {
         Operand operand = entry.inputs().get(input);
         cotangents.merge(
-            operand, refined(returned(emitter, gradient, operand), operand.type()), Numerics::add);
+            operand,
+            Cotangents.refined(returned(emitter, gradient, operand), operand.type()),
+            Cotangents::add);
       }
     }
   }
@@ -204,14 +205,8 @@ public final class Tape {
     }
     return located.parts().stream()
         .map(part -> returned(emitter, there.wrap(part), input))
-        .reduce(Numerics::add)
+        .reduce(Cotangents::add)
         .orElseGet(() -> there.wrap(gradient.operand()).apply(Identity.COPY));
-  }
-
-  /** Restores sizes that are known of an input, but that the rule lost track of. */
-  private static Expr refined(Expr gradient, ValueType input) {
-    ValueType primal = input instanceof ResourceType variable ? variable.value() : input;
-    return primal instanceof TensorType type ? Layouts.assuming(gradient, type.shape()) : gradient;
   }
 
   /**

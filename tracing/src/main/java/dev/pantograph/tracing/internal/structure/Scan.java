@@ -9,7 +9,6 @@ import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.op.ListOp;
-import dev.pantograph.graph.internal.value.ListType;
 import dev.pantograph.graph.internal.value.ShapeRules;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
@@ -156,8 +155,7 @@ public final class Scan<C, X, Y> {
   }
 
   private Tensor emptyList(TensorType element) {
-    return Dispatch.apply(
-        length, x -> Numerics.placeholder(x.emitter(), new ListType(element, true)));
+    return Dispatch.apply(length, count -> Numerics.emptyList(count, element));
   }
 
   private static List<Tensor> pop(Tensor list, TensorType element) {

@@ -100,7 +100,7 @@ record Batcher(Emitter emitter, Expr count) {
           .allMatch(node -> isSameForAll(node.op()));
     }
     return op instanceof ListOp list
-        ? list.kind() != ListOp.Kind.RESERVE
+        ? list.kind() != ListOp.Kind.RESERVE && list.kind() != ListOp.Kind.EMPTY
         : !op.isStateful() || op == VariableOp.READ || op == Check.CHECK;
   }
 

@@ -443,6 +443,7 @@ record BatchingRules(Batcher batcher, Node node, List<Rows> inputs)
     ListOp op = new ListOp(row.kind(), batcher.batchedType(row.element()));
     return switch (op.kind()) {
       case RESERVE -> batched(shared(0).apply(op));
+      case EMPTY -> batched((inputs.get(0).batched() ? value(0).like(-1) : value(0)).apply(op));
       case UNSTACK -> batched(Layouts.swapAxes(value(0), 0, 1).apply(op));
       case STACK -> batched(Layouts.swapAxes(value(0).apply(op), 0, 1));
       case LENGTH -> List.of(new Rows(value(0).apply(op), false));

@@ -70,6 +70,7 @@ final class Expansion {
       case LOG1P -> polynomials.log1p(x);
       case TANH -> polynomials.tanh(x);
       case ERF -> x.isSingle() ? polynomials.erf(x) : null;
+      case ERFC -> x.isSingle() ? polynomials.erfc(x) : null;
       case NEG, ABS, NOT, FLOOR, CEIL, ROUND, SQRT, SIN, COS, TAN, ASIN, ACOS, ATAN, SINH, COSH ->
           null;
     };

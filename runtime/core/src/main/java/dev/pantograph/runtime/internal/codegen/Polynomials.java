@@ -49,6 +49,21 @@ final class Polynomials {
   };
   private static final double ERF_LIMIT = 3.6380637;
 
+  /** {@code erfc(x) exp(x^2) / t} in {@code t = 1 / (1 + 3x/8)}, up to where erfc(x) underflows. */
+  private static final double[] ERFC_SCALED = {
+    0.21161218,
+    0.21067198,
+    0.20515116,
+    0.12215381,
+    0.2721624,
+    -0.22708875,
+    0.43030667,
+    -0.28628683,
+    0.061317347
+  };
+
+  private static final double ERFC_LIMIT = 10.2;
+
   /** ln(2) in two parts. The first is so short that its product with any exponent is exact. */
   private static final double LN2_HIGH_SINGLE = 0x1.62e4p-1;
 
@@ -175,6 +190,18 @@ final class Polynomials {
   /** For float32 only. */
   Term erf(Term x) {
     return oddRatio(x, ERF_LIMIT, ERF_NUMERATOR, ERF_DENOMINATOR);
+  }
+
+  /** For float32 only. */
+  Term erfc(Term input) {
+    Term x = input.apply(Unary.ABS).atMost(ERFC_LIMIT);
+    Term t = x.like(1).div(x.multiplyAdd(x.like(0.375), x.like(1)));
+    Term scaled = t.polynomial(ERFC_SCALED).mul(t);
+    // The exponential magnifies the rounding error of the square, so that is put back.
+    Term exponent = x.mul(x.apply(Unary.NEG));
+    Term error = x.multiplyAdd(x, exponent);
+    Term tail = scaled.sub(scaled.mul(error)).mul(exp(exponent));
+    return input.lt(0).select(x.like(2).sub(tail), tail);
   }
 
   private static Term oddRatio(Term input, double limit, double[] numerator, double[] denominator) {

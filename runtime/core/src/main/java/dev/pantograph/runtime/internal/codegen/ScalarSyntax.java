@@ -125,7 +125,22 @@ final class ScalarSyntax implements Syntax {
                 op == Unary.ROUND ? "rint" : op.name().toLowerCase(Locale.ROOT), DType.FLOAT64, 1);
             code.cast(Type.DOUBLE_TYPE, valueType(dtype));
           };
-      case SIGN, EXP, EXPM1, LOG, LOG1P, SIN, COS, TAN, ASIN, ACOS, ATAN, SINH, COSH, TANH, ERF ->
+      case SIGN,
+          EXP,
+          EXPM1,
+          LOG,
+          LOG1P,
+          SIN,
+          COS,
+          TAN,
+          ASIN,
+          ACOS,
+          ATAN,
+          SINH,
+          COSH,
+          TANH,
+          ERF,
+          ERFC ->
           null;
     };
   }

@@ -69,7 +69,8 @@ final class VectorSyntax implements Syntax {
             SINH,
             COSH,
             TANH,
-            ERF ->
+            ERF,
+            ERFC ->
             false;
       };
     }

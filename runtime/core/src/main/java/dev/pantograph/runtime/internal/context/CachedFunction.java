@@ -94,7 +94,8 @@ public sealed class CachedFunction implements TracedFunction permits CachedLambd
 
   @Override
   public GraphFunction traceFor(@Nullable Object... arguments) {
-    return find(check(withPlaceholders(arguments)), false).trace().function();
+    Arguments checked = check(withPlaceholders(arguments));
+    return find(checked, false).trace().functionFor(function.name(), checked.tensors());
   }
 
   @Override

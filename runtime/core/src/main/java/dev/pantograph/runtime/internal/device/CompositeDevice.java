@@ -1,6 +1,7 @@
 package dev.pantograph.runtime.internal.device;
 
 import dev.pantograph.graph.DeviceName;
+import dev.pantograph.graph.internal.ir.Pack;
 import dev.pantograph.tracing.internal.dispatch.HostHandle;
 import java.util.List;
 
@@ -8,10 +9,12 @@ import java.util.List;
 public final class CompositeDevice implements Location {
   private final DeviceName name;
   private final List<Device> devices;
+  private final Pack pack;
 
   public CompositeDevice(int index, List<Device> devices) {
     this.name = HostHandle.DEFAULT_DEVICE.overriddenBy(DeviceName.parse("COMPOSITE:" + index));
     this.devices = List.copyOf(devices);
+    this.pack = new Pack(name, devices.stream().map(Device::name).toList());
   }
 
   @Override
@@ -21,5 +24,9 @@ public final class CompositeDevice implements Location {
 
   public List<Device> devices() {
     return devices;
+  }
+
+  public Pack pack() {
+    return pack;
   }
 }

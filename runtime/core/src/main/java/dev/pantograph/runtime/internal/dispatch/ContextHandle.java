@@ -1,6 +1,7 @@
 package dev.pantograph.runtime.internal.dispatch;
 
 import dev.pantograph.graph.DeviceName;
+import dev.pantograph.graph.internal.ir.Pack;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.runtime.internal.device.CompositeDevice;
 import dev.pantograph.runtime.internal.device.Device;
@@ -28,8 +29,8 @@ abstract class ContextHandle extends TensorHandle {
   }
 
   @Override
-  public boolean isPacked() {
-    return location instanceof CompositeDevice;
+  public @Nullable Pack pack() {
+    return location instanceof CompositeDevice composite ? composite.pack() : null;
   }
 
   @Override

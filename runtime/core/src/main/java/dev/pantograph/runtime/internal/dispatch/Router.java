@@ -119,7 +119,7 @@ public final class Router {
       }
       return known.location;
     }
-    if (handle.isPacked()) {
+    if (handle.pack() != null) {
       return Packing.compositeOf(this, ((PackedHandle) Handles.settle(handle)).components);
     }
     if (handle.location() == null) {

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.pantograph.graph.internal.formula.Layouts;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.Collective;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
@@ -50,9 +51,12 @@ record Offer(Collective.Kind kind, long groupSize, HostArray value, boolean isSo
       case SUM, PROD, MIN, MAX ->
           Collections.nCopies(
               size,
-              values.stream()
-                  .reduce((a, b) -> a.apply(requireNonNull(kind.reduction()).combiner(), b))
-                  .orElseThrow());
+              Precision.roundedOnce(
+                  values,
+                  all ->
+                      all.stream()
+                          .reduce((a, b) -> a.apply(requireNonNull(kind.reduction()).combiner(), b))
+                          .orElseThrow()));
       case GATHER -> Collections.nCopies(size, Layouts.concat(values, 0));
       case ALL_TO_ALL -> {
         List<List<Expr>> parts =

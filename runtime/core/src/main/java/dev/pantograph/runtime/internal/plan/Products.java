@@ -2,7 +2,7 @@ package dev.pantograph.runtime.internal.plan;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.op.MatMul;
@@ -48,7 +48,7 @@ final class Products {
     boolean packable = abilities.packable().contains(type.dtype());
     boolean reuses = m > 1 && n > 1 && k > 1 && (long) m * n * k >= MIN_PACKED_WORK;
     // As a multiplication and a sum, 16-bit floats would round every term.
-    boolean narrow = type.dtype() == DType.FLOAT16 || type.dtype() == DType.BFLOAT16;
+    boolean narrow = Precision.isNarrow(type);
     if ((packable && (reuses || narrow))
         || (long) HostArray.sizeOf(type) * k > Integer.MAX_VALUE / 2) {
       return packable ? tasks.product(op, left, right, type) : null;

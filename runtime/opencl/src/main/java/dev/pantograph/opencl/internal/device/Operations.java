@@ -53,6 +53,7 @@ import dev.pantograph.opencl.internal.source.LineKernels;
 import dev.pantograph.opencl.internal.source.MovingKernels;
 import dev.pantograph.opencl.internal.source.ProductKernels;
 import dev.pantograph.runtime.internal.plan.Layout;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongFunction;
 import java.util.stream.IntStream;
@@ -374,12 +375,23 @@ final class Operations implements Op.Visitor<List<Datum>> {
   @Override
   public List<Datum> scatterAdd(ScatterAdd op) {
     long rows = result().shape().dim(0);
-    return launch(
-        MovingKernels.scatterAdd(type(1), result(), faults != null, geometry),
-        GpuArray.filled(device.accelerator(), result(), HostArray.scalar(result().dtype(), 0)),
-        watchIndices(index -> ScatterAdd.outOfRange(index, rows)),
-        0,
-        1);
+    GpuArray errors = zeros(MovingKernels.errorsOf(result()));
+    List<Allocation> after =
+        new ArrayList<>(watchIndices(index -> ScatterAdd.outOfRange(index, rows)));
+    after.add(errors.memory);
+    List<Datum> sums =
+        launch(
+            MovingKernels.scatterAdd(type(1), result(), faults != null, geometry),
+            zeros(result()),
+            after,
+            0,
+            1);
+    errors.memory.free();
+    return sums;
+  }
+
+  private GpuArray zeros(TensorType type) {
+    return GpuArray.filled(device.accelerator(), type, HostArray.scalar(type.dtype(), 0));
   }
 
   @Override

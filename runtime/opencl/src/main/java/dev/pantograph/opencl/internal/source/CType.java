@@ -1,6 +1,7 @@
 package dev.pantograph.opencl.internal.source;
 
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.value.HostArray;
 
 /**
@@ -41,7 +42,7 @@ record CType(DType dtype) {
   }
 
   boolean isNarrow() {
-    return dtype == DType.FLOAT16 || dtype == DType.BFLOAT16;
+    return Precision.isNarrow(dtype);
   }
 
   boolean isSigned() {

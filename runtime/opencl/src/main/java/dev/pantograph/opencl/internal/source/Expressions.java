@@ -97,7 +97,8 @@ final class Expressions {
           SINH,
           COSH,
           TANH,
-          ERF ->
+          ERF,
+          ERFC ->
           op.name().toLowerCase(Locale.ROOT) + "(" + x + ")";
     };
   }

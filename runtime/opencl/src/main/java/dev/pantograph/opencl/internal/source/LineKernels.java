@@ -58,11 +58,16 @@ public final class LineKernels {
         "AT(column)",
         "(first + " + (op.reverse() ? "(columns - 1 - (column))" : "(column)") + " * inner)");
     source.define("BEHIND", op.exclusive() ? 1 : 0);
+    if (op.product()) {
+      source.define("CARRY(total, rest)", "");
+    } else {
+      source.defineCarry(type, false);
+    }
     source.add("local T totals[GROUP];");
     long groups = start(source, x, op.axis(), x.dtype(), geometry);
     source.add(
         """
-        T carry = IDENTITY;
+        T carry = IDENTITY, rest = IDENTITY;
         for (uint start = 0; start < columns; start += width) {
           const uint column = start + lane;
           const bool inside = live && column < columns;
@@ -74,8 +79,9 @@ public final class LineKernels {
             totals[id] = total;
             barrier(CLK_LOCAL_MEM_FENCE);
           }
-          if (inside) out[AT(column)] = STORE(COMBINE(carry, totals[id]));
-          carry = COMBINE(carry, totals[id + (width - 1 - lane) * step]);
+          if (inside) out[AT(column)] = STORE(COMBINE(carry, COMBINE(rest, totals[id])));
+          rest = COMBINE(rest, totals[id + (width - 1 - lane) * step]);
+          CARRY(carry, rest)
           barrier(CLK_LOCAL_MEM_FENCE);
         }\
         """);

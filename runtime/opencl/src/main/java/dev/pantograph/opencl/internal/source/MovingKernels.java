@@ -1,7 +1,7 @@
 package dev.pantograph.opencl.internal.source;
 
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.internal.op.Binary;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.plan.Layout;
@@ -95,9 +95,10 @@ public final class MovingKernels {
   }
 
   /**
-   * Takes the rows, the indices, a result that is zero, and if it is checked, a fault buffer. Each
-   * element of the result belongs to one work-item, which adds to it in the order of the indices.
-   * So no atomics are needed, and every call gives the same bits.
+   * Takes the rows, the indices, a result that is zero, if it is checked a fault buffer, and zeros
+   * of {@link #errorsOf} that type. Each element of the result belongs to one work-item, which adds
+   * to it in the order of the indices. So no atomics are needed, and every call gives the same
+   * bits.
    */
   public static KernelCode scatterAdd(
       TensorType indices, TensorType result, boolean checked, Geometry geometry) {
@@ -115,20 +116,29 @@ public final class MovingKernels {
     source.integer("run", lines.inner());
     source.integer("length", lines.length());
     source.integer("owners", owners);
-    source.define(
-        "ADD(a, b)", "(" + new Expressions(source, false).binary(Binary.ADD, type, "a", "b") + ")");
+    source.output("errors", errorsOf(result).dtype());
+    source.defineCarry(type, true);
     source.add(
         """
         const uint column = get_global_id(0) % run, owner = get_global_id(0) / run;
         for (uint position = 0; position < count && owner < owners; position++) {
           const long index = indices[position];
           if (index >= 0 && (index & (owners - 1)) == owner) {
-            if (index < length) out[index * run + column] = STORE(ADD(LOAD(out[index * run + column]), LOAD(in[position * run + column])));
-            else OUT_OF_RANGE(position);
+            if (index < length) {
+              const uint at = index * run + column;
+              T sum = LOAD(out[at]), term = errors[at] + LOAD(in[position * run + column]);
+              CARRY(sum, term)
+              out[at] = STORE(sum), errors[at] = term;
+            } else OUT_OF_RANGE(position);
           }
         }\
         """);
     return source.forEach("scatter_add", owners * lines.inner());
+  }
+
+  /** The type in which a scatter keeps the rounding errors of its result. */
+  public static TensorType errorsOf(TensorType result) {
+    return Precision.isNarrow(result) ? result.with(DType.FLOAT32) : result;
   }
 
   private static Source indexed(DType dtype, DType indices, boolean checked, Geometry geometry) {

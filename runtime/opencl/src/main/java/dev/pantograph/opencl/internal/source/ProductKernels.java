@@ -87,7 +87,7 @@ public final class ProductKernels {
   public static KernelCode convolution(
       Convolution op, DType dtype, Shape image, Shape filter, Shape response, Geometry geometry) {
     Source source = operands(dtype, geometry);
-    source.element(dtype);
+    CType type = source.element(dtype);
     source.output("out", dtype);
     for (int axis = 0; axis < 2; axis++) {
       String name = axis == 0 ? "_y" : "_x";
@@ -102,6 +102,7 @@ public final class ProductKernels {
     source.integer("ins", filter.dim(2));
     source.integer("outs", filter.dim(3));
     if (op.groups() > 1) {
+      source.defineCarry(type, false);
       return grouped(source, op, image, filter, response);
     }
     long cells = filter.dim(0) * filter.dim(1);
@@ -186,10 +187,12 @@ public final class ProductKernels {
           case FILTER ->
               """
               const uint o = point % outs, i = point / outs % ins, cell = point / outs / ins;
+              T rest = 0;
               for (uint pixel = 0; pixel < batches * response_y * response_x; pixel++) {
                 const uint x = pixel % response_x, y = pixel / response_x % response_y, n = pixel / response_x / response_y;
                 TAP;
-                if (iy < image_y && ix < image_x) sum = fma(IMAGE, LOAD(right[pixel * outs + o]), sum);
+                if (iy < image_y && ix < image_x) rest = fma(IMAGE, LOAD(right[pixel * outs + o]), rest);
+                CARRY(sum, rest)
               }\
               """;
           case IMAGE ->

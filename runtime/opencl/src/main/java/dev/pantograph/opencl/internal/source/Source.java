@@ -3,6 +3,7 @@ package dev.pantograph.opencl.internal.source;
 import static java.util.stream.Collectors.joining;
 
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.op.Binary;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -109,5 +110,22 @@ final class Source {
             + body
             + "}\n";
     return new KernelCode(name, text, List.copyOf(integers.values()), groups, geometry.groupSize());
+  }
+
+  /**
+   * Defines {@code CARRY(total, rest)}, which moves as much of {@code rest} into {@code total} as
+   * that can hold, and leaves the rounding error in {@code rest}. That is Kahan's summation, whose
+   * error does not grow with the number of terms.
+   *
+   * @param stored whether the total is kept as the dtype is stored, rather than as it is computed
+   */
+  void defineCarry(CType type, boolean stored) {
+    String exact = new Expressions(this, false).binary(Binary.ADD, type, "(total)", "(rest)");
+    String sum = stored ? type.rounded(exact) : exact;
+    String error =
+        type.dtype().isFloating() ? "isfinite(next) ? (rest) - (next - (total)) : 0" : "0";
+    define(
+        "CARRY(total, rest)",
+        "{ const T next = " + sum + "; rest = " + error + "; total = next; }");
   }
 }

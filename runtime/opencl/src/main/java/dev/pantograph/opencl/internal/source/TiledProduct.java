@@ -14,6 +14,12 @@ import java.util.function.LongUnaryOperator;
 final class TiledProduct {
   private static final int DEPTH = 16;
 
+  /** A longer inner axis is summed with compensation, which takes twice the registers. */
+  private static final int MAX_PLAIN_DEPTH = 2048;
+
+  /** How many terms are added plainly between two compensated additions. */
+  private static final int STRETCH = 16 * DEPTH;
+
   /**
    * How to read an operand.
    *
@@ -26,11 +32,13 @@ final class TiledProduct {
   private final Source source;
   private final CType type;
   private final long groups;
+  private final boolean compensated;
 
   /** Declares {@code batch}, for the sides' use. */
   TiledProduct(Source source, DType dtype, long batches, long rows, long columns, long depth) {
     this.source = source;
     this.type = source.element(dtype);
+    this.compensated = dtype.isFloating() && depth > MAX_PLAIN_DEPTH;
     Geometry geometry = source.geometry();
     int side = 1 << (Integer.numberOfTrailingZeros(geometry.groupSize()) / 2);
     LongUnaryOperator tiles =
@@ -42,6 +50,7 @@ final class TiledProduct {
     // registers.
     boolean large =
         ArrayBytes.width(dtype) <= 4
+            && !compensated
             && Math.min(rows, columns) >= 8L * side
             && tiles.applyAsLong(8) >= geometry.groups() / 2;
     int block = large ? 8 : 4;
@@ -82,6 +91,10 @@ final class TiledProduct {
                 "sums[i][j]",
                 "(" + integers.binary(Binary.MUL, type, "a[i]", "b[j]") + ")");
     source.add("T sums[BLOCK_ROWS][BLOCK] = {{0}};");
+    if (compensated) {
+      source.defineCarry(type, false);
+      source.add("T totals[BLOCK_ROWS][BLOCK] = {{0}};");
+    }
     source.block(
         "for (uint start = 0; start < depth; start += DEPTH)",
         () -> {
@@ -102,6 +115,16 @@ final class TiledProduct {
               barrier(CLK_LOCAL_MEM_FENCE);\
               """
                   .formatted(update));
+          if (compensated) {
+            source.block(
+                "if ((start + DEPTH) % " + STRETCH + " == 0)",
+                () ->
+                    source.add(
+                        """
+                        #pragma unroll
+                        for (uint cell = 0; cell < BLOCK_ROWS * BLOCK; cell++) CARRY(totals[cell / BLOCK][cell % BLOCK], sums[cell / BLOCK][cell % BLOCK])\
+                        """));
+          }
         });
     // Unrolled, so that the sums need no addresses and can stay in registers.
     source.add("#pragma unroll");
@@ -116,7 +139,11 @@ final class TiledProduct {
               () -> {
                 source.add("const uint point = (batch * rows + row) * columns + column;");
                 source.add(
-                    "const T value = " + type.rounded("sums[cell / BLOCK][cell % BLOCK]") + ";");
+                    "const T value = "
+                        + type.rounded(
+                            (compensated ? "totals[cell / BLOCK][cell % BLOCK] + " : "")
+                                + "sums[cell / BLOCK][cell % BLOCK]")
+                        + ";");
                 store.run();
               });
         });
