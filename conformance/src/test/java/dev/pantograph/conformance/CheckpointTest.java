@@ -3,6 +3,7 @@ package dev.pantograph.conformance;
 import static dev.pantograph.conformance.Models.assertFails;
 import static dev.pantograph.tracing.Ops.ones;
 import static dev.pantograph.tracing.Ops.square;
+import static dev.pantograph.tracing.Ops.stack;
 import static dev.pantograph.tracing.Ops.zeros;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -20,9 +21,11 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -124,5 +127,83 @@ class CheckpointTest {
     }
     assertThat(folder.toFile().list())
         .containsExactlyInAnyOrder("run.index", "run.data-00000-of-00001");
+  }
+
+  record Layer(Variable w) {}
+
+  record Network(List<Layer> layers, List<Variable> parameters, Adam optimizer) {}
+
+  @Test
+  void aReorderedListSwapsNothing() {
+    Path prefix = folder.resolve("run");
+    List<Variable> both = List.of(Variable.of(ones(2)), Variable.of(zeros(2)));
+    List<Variable> reversed = List.of(both.get(1), both.get(0));
+    List<Layer> layers = both.stream().map(Layer::new).toList();
+    Checkpoint.of(new Network(layers, both, new Adam(both))).save(prefix);
+    both.get(0).assign(zeros(2));
+    assertFails(
+        Code.INVALID_ARGUMENT,
+        () -> Checkpoint.of(new Network(layers, reversed, new Adam(both))).restore(prefix),
+        "0/layers/0/w was 0/parameters/0 when it was saved, but is 0/parameters/1 now");
+    assertFails(
+        Code.INVALID_ARGUMENT,
+        () -> Checkpoint.of(new Network(layers, both, new Adam(reversed))).restore(prefix),
+        "0/optimizer/1's variable was 0/parameters/0");
+    assertThat(both.get(0).toFloatArray()).containsOnly(0);
+    Checkpoint.of(new Network(layers, both, new Adam(both))).restore(prefix);
+    assertThat(both.get(0).toFloatArray()).containsOnly(1);
+  }
+
+  private static List<Variable> fresh() {
+    return Stream.generate(() -> Variable.of(zeros(2))).limit(3).toList();
+  }
+
+  @Test
+  void anOrderThatCannotBeTrustedIsRefused() {
+    Path prefix = folder.resolve("run");
+    Set<Variable> set = Set.copyOf(fresh());
+    Checkpoint.of(set).save(prefix);
+    Checkpoint.of(set).restore(prefix);
+    assertFails(
+        Code.INVALID_ARGUMENT,
+        () -> Checkpoint.of(Set.copyOf(fresh())).restore(prefix),
+        "Use a list or a map");
+    assertFails(
+        Code.INVALID_ARGUMENT,
+        () -> Checkpoint.of(Map.of(1, fresh(), "1", fresh())).save(prefix),
+        "two variables have the path 0/1/");
+
+    // A set that only refers to variables with places of their own does no harm.
+    List<Variable> saved = fresh();
+    saved.get(1).assign(ones(2));
+    Checkpoint.of(saved, Set.copyOf(saved)).save(prefix);
+    List<Variable> restored = fresh();
+    Checkpoint.of(restored, Set.copyOf(restored)).restore(prefix);
+    assertThat(restored.get(1).toFloatArray()).containsOnly(1);
+  }
+
+  @Test
+  void aRestoreBesideSavesGetsOneWholeCheckpoint() {
+    Path prefix = folder.resolve("run");
+    List<Variable> trained = fresh();
+    List<Variable> served = fresh();
+    Checkpoint.of(trained).save(prefix);
+    CompletableFuture<Void> trainer =
+        CompletableFuture.runAsync(
+            () -> {
+              for (int step = 0; step < 150; step++) {
+                trained.forEach(variable -> variable.assignAdd(ones(2)));
+                Checkpoint.of(trained).save(prefix);
+              }
+            },
+            task -> new Thread(task).start());
+    try {
+      while (!trainer.isDone()) {
+        Checkpoint.of(served).restore(prefix);
+        assertThat(stack(served, 0).toFloatArray()).containsOnly(served.get(0).toFloatArray());
+      }
+    } finally {
+      trainer.join();
+    }
   }
 }

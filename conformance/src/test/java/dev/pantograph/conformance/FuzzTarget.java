@@ -33,7 +33,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
@@ -82,9 +81,10 @@ enum FuzzTarget {
     void read(byte[] input, Path scratch) throws IOException {
       Files.write(scratch.resolve("c.data-00000-of-00001"), Arrays.copyOf(input, 4096));
       Files.write(scratch.resolve("c.index"), input.length % 8 == 0 ? input : mended(input));
-      BundleReader bundle = new BundleReader(scratch.resolve("c"), file -> file);
-      bundle.names().forEach(name -> refusable(() -> bundle.read(BundleReader.key(name))));
-      bundle.verifyAllBut(Set.of());
+      try (BundleReader bundle = BundleReader.open(scratch.resolve("c"), file -> file)) {
+        bundle.names().forEach(name -> refusable(() -> bundle.read(name)));
+        bundle.verifyUnread();
+      }
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.pantograph.conformance;
 
+import static dev.pantograph.conformance.Models.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.pantograph.graph.DType;
@@ -10,11 +11,14 @@ import dev.pantograph.proto.FunctionDef;
 import dev.pantograph.proto.NodeDef;
 import dev.pantograph.runtime.CancellationManager;
 import dev.pantograph.runtime.Context;
+import dev.pantograph.runtime.JitFunction;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.GradientTape;
 import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.TensorList;
 import dev.pantograph.tracing.TracingContext;
+import dev.pantograph.tracing.Transforms;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -170,5 +174,46 @@ class LimitsTest {
               () -> Ops.onDevice(device, () -> context.execute(name, Ops.zeros(70)).get(0)));
       assertThat(result.toFloatArray()).containsOnly(1f);
     }
+  }
+
+  /** Fills its heap in each way that a loop can, and then goes on working. */
+  static final class Glutton {
+    public static void main(String[] arguments) {
+      try (Context context = Context.builder().cpuDevices(2).build()) {
+        Fn<Tensor, Tensor> collecting =
+            x -> {
+              TensorList all = TensorList.empty();
+              while (x.max().ge(0).isTrue()) {
+                x = x.add(1);
+                all = all.append(x);
+              }
+              return all.stack();
+            };
+        Fn<Tensor, Tensor> endless =
+            x -> Ops.whileLoop(y -> y.max().ge(0), y -> Ops.exp(y.neg()), x).sum();
+        for (Fn<Tensor, Tensor> function : List.of(collecting, Transforms.grad(endless))) {
+          for (Tensor x : List.of(Ops.zeros(20_000), Ops.zeros(40))) {
+            assertFails(Code.RESOURCE_EXHAUSTED, () -> context.jit(function).apply(x), "-Xmx");
+          }
+        }
+        JitFunction<Tensor, Tensor> next = context.jit(x -> Ops.tanh(x).sum());
+        next.warmUp(Ops.zeros(1000));
+        System.out.println("then " + next.apply(Ops.zeros(1000)));
+      }
+    }
+
+    private Glutton() {}
+  }
+
+  @Test
+  void aLoopThatFillsTheHeapIsAnOrdinaryError() throws Exception {
+    assertThat(
+            new Child()
+                .option("-Xmx48m")
+                .option("-XX:+UseSerialGC")
+                .option("--add-modules=jdk.incubator.vector")
+                .run(Glutton.class))
+        .contains("then 0.0")
+        .doesNotContain("OutOfMemoryError");
   }
 }

@@ -57,7 +57,10 @@ final class StockTensorFlow implements AutoCloseable {
   private final org.tensorflow.Graph graph = new org.tensorflow.Graph();
   private final Session session;
 
-  /** For each variable among the arguments, TensorFlow gets one of its own with the same value. */
+  /**
+   * For each variable among the arguments, TensorFlow gets one of its own with the same value. One
+   * that stands twice is one there too.
+   */
   StockTensorFlow(GraphFunction function, List<Tensor> arguments) throws IOException {
     this(function, arguments, 1);
   }
@@ -113,7 +116,8 @@ final class StockTensorFlow implements AutoCloseable {
     graph.importGraphDef(definition.build());
     session = new Session(graph, config.build());
     IntStream.range(0, arguments.size())
-        .filter(i -> arguments.get(i) instanceof Variable)
+        .filter(
+            i -> arguments.get(i) instanceof Variable && arguments.indexOf(arguments.get(i)) == i)
         .forEach(i -> run("initialize" + i, List.of()));
   }
 
@@ -124,11 +128,12 @@ final class StockTensorFlow implements AutoCloseable {
       return "input" + index;
     }
     String variable = "variable" + index;
+    String shared = "variable" + arguments.indexOf(argument);
     add(
         variable,
         "VarHandleOp",
         List.of(),
-        Map.of("dtype", dtype, "shape", argument.shape(), "shared_name", variable));
+        Map.of("dtype", dtype, "shape", argument.shape(), "shared_name", shared));
     add(
         "initialize" + index,
         "AssignVariableOp",

@@ -1,5 +1,7 @@
 package dev.pantograph.conformance;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.pantograph.graph.DType;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.Numpy;
@@ -23,6 +25,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -75,6 +78,36 @@ class StoredFormatsTest {
     }
   }
 
+  /** Its checkpoint has 16-bit variables, and their optimizers' state. */
+  static class NarrowModel {
+    final List<Variable> weights =
+        Stream.of(DType.FLOAT16, DType.BFLOAT16).map(dtype -> Variable.of(X.cast(dtype))).toList();
+    final Adam adam = new Adam(weights, 0.125);
+    final Sgd sgd = new Sgd(weights, 0.125, 0.5);
+
+    void step() {
+      try (GradientTape tape = GradientTape.open()) {
+        Gradients gradients =
+            tape.gradients(
+                weights.stream()
+                    .map(w -> Ops.square(w.add(4)).sum().cast(DType.FLOAT32))
+                    .reduce(Tensor::add)
+                    .orElseThrow(),
+                weights);
+        adam.apply(gradients);
+        sgd.apply(gradients);
+      }
+    }
+
+    Map<String, Tensor> values() {
+      List<Variable> all =
+          Stream.of(weights, adam.state(), sgd.state()).flatMap(List::stream).toList();
+      return IntStream.range(0, all.size())
+          .boxed()
+          .collect(Collectors.toMap(i -> "variable " + i, i -> all.get(i).cast(DType.FLOAT32)));
+    }
+  }
+
   /** Takes the folder to write. */
   public static void main(String[] arguments) throws IOException {
     Path folder = Files.createDirectories(Path.of(arguments[0]));
@@ -92,6 +125,10 @@ class StoredFormatsTest {
             "prediction", model.predict(X),
             "gradient", Transforms.gradAt(x -> model.predict(x).sum(), X),
             "next weights", model.step()));
+    NarrowModel narrow = new NarrowModel();
+    IntStream.range(0, 3).forEach(i -> narrow.step());
+    Checkpoint.of(narrow).save(folder.resolve("narrow"));
+    Numpy.writeAll(folder.resolve("narrow.npz"), narrow.values());
   }
 
   static List<Path> releases() throws IOException {
@@ -131,5 +168,22 @@ class StoredFormatsTest {
     Model model = new Model();
     Checkpoint.of(model).restore(release.resolve("checkpoint"));
     Agreement.assertAgree("next weights", model.step(), expected(release, "next weights"));
+  }
+
+  @ParameterizedTest
+  @MethodSource("releases")
+  void sixteenBitOptimizersGetTheirStateBack(Path release) {
+    NarrowModel model = new NarrowModel();
+    Checkpoint.of(model).restore(release.resolve("narrow"));
+    Map<String, Tensor> stored = Numpy.readAll(release.resolve("narrow.npz"));
+    assertThat(model.values())
+        .containsOnlyKeys(stored.keySet())
+        .allSatisfy(
+            (name, value) ->
+                assertThat(value.toFloatArray())
+                    .as(name)
+                    .isEqualTo(stored.get(name).toFloatArray()));
+    model.step();
+    assertThat(model.adam.state().get(0).longValue()).isEqualTo(4);
   }
 }

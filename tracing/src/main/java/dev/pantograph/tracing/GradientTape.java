@@ -7,7 +7,6 @@ import dev.pantograph.tracing.internal.dispatch.SourceLines;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import dev.pantograph.tracing.internal.gradient.Tape;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -80,7 +79,7 @@ public final class GradientTape implements AutoCloseable {
               "this tape has given its gradients. To ask twice, use"
                   + " GradientTape.openPersistent()."));
     }
-    Map<Tensor, Tensor> gradients =
+    List<@Nullable Tensor> gradients =
         recording.pullBack(
             List.of(target instanceof Variable variable ? variable.read() : target),
             Stream.ofNullable(seed).toList(),
@@ -90,7 +89,7 @@ public final class GradientTape implements AutoCloseable {
       close();
       tape.clear();
     }
-    return new Gradients(List.copyOf(gradients.keySet()), List.copyOf(gradients.values()));
+    return Gradients.bySource(sources, gradients);
   }
 
   /** Stops recording. */

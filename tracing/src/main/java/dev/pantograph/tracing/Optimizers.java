@@ -7,6 +7,7 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.tracing.internal.dispatch.SourceLines;
+import dev.pantograph.tracing.internal.dispatch.VariableHandle;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -40,9 +41,13 @@ final class Optimizers {
 
   /** A variable of zeros for each variable, in the dtype that its steps are computed in. */
   static List<Variable> slots(List<Variable> variables) {
-    return variables.stream()
-        .map(variable -> Variable.of(widened(Ops.zerosLike(variable))))
-        .toList();
+    return variables.stream().map(Optimizers::slot).toList();
+  }
+
+  private static Variable slot(Variable variable) {
+    Variable slot = Variable.of(widened(Ops.zerosLike(variable)));
+    ((VariableHandle) slot).serve(variable);
+    return slot;
   }
 
   /** A 16-bit moment would lose small gradients, and stop decaying. */

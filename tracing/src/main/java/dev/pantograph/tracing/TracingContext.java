@@ -24,7 +24,6 @@ import dev.pantograph.tracing.internal.dispatch.SourceLines;
 import dev.pantograph.tracing.internal.dispatch.SymbolicHandle;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import dev.pantograph.tracing.internal.dispatch.Trace;
-import dev.pantograph.tracing.internal.dispatch.VariableHandle;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
@@ -74,7 +73,7 @@ public final class TracingContext {
 
   /** Adds the function's next input, which is a variable. */
   public Variable addVariableParameter(TensorSpec spec) {
-    return new VariableHandle(parameter(spec, new ResourceType(TensorType.of(spec))));
+    return parameter(spec, new ResourceType(TensorType.of(spec))).asVariable();
   }
 
   private TensorHandle parameter(TensorSpec spec, ValueType type) {

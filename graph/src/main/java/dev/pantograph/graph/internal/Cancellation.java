@@ -91,6 +91,7 @@ public final class Cancellation {
   /** The same for long work, which an interrupt ends too. The thread stays interrupted. */
   public void poll() {
     check();
+    VirtualThreads.shareCarrier();
     if (Thread.currentThread().isInterrupted()) {
       throw Errors.of(Code.CANCELLED, "the thread was interrupted.");
     }

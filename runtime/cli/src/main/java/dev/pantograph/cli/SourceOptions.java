@@ -85,7 +85,7 @@ final class SourceOptions {
   }
 
   private Source loadModel() {
-    LoadedModel model = new LoadedModel(file, absent -> null);
+    LoadedModel model = LoadedModel.load(file, absent -> null);
     List<String> names = model.meta().signatureNames();
     String wanted =
         Objects.requireNonNullElse(name, names.size() == 1 ? names.get(0) : "serving_default");

@@ -199,8 +199,7 @@ class FunctionDefTest extends WithContext {
   }
 
   @Test
-  void linearAlgebraNamesTheDependencyThatItNeeds() {
-    assertFails(
-        Code.NOT_FOUND, () -> op("Cholesky").input(M).execute(), "dev.pantograph:pantograph-nd4j");
+  void linearAlgebraNeedsNoOtherModule() {
+    assertValues(op("MatrixDeterminant").input(M).execute().get(0), -2);
   }
 }

@@ -2,30 +2,27 @@ package dev.pantograph.savedmodel;
 
 import static dev.pantograph.graph.internal.Errors.failedPrecondition;
 import static dev.pantograph.graph.internal.Errors.require;
+import static dev.pantograph.savedmodel.internal.model.Mismatches.SUFFIX;
 import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.internal.value.HostArray;
-import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.savedmodel.internal.bundle.BundleReader;
 import dev.pantograph.savedmodel.internal.bundle.BundleWriter;
+import dev.pantograph.savedmodel.internal.model.Mismatches;
 import dev.pantograph.savedmodel.internal.model.VariableFinder;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.TracingContext;
-import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.dispatch.Literals;
 import dev.pantograph.tracing.internal.dispatch.Readers;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeSet;
 import java.util.function.Supplier;
 
 /**
@@ -35,7 +32,6 @@ import java.util.function.Supplier;
  * and static fields are passed over.
  */
 public final class Checkpoint {
-  private static final String SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE";
 
   private final List<Object> roots;
 
@@ -53,14 +49,13 @@ public final class Checkpoint {
     return Files.exists(BundleReader.indexOf(prefix));
   }
 
-  private Map<String, Variable> variables() {
+  private VariableFinder.Found find() {
     if (TracingContext.current().isTracing()) {
       throw failedPrecondition("a checkpoint cannot be saved or restored inside a trace.");
     }
-    Map<String, Variable> variables = new LinkedHashMap<>();
-    VariableFinder.find(roots).forEach((path, variable) -> variables.put(path + SUFFIX, variable));
-    require(!variables.isEmpty(), "the checkpoint's roots lead to no variable.");
-    return variables;
+    VariableFinder.Found found = VariableFinder.find(roots);
+    require(!found.variables().isEmpty(), "the checkpoint's roots lead to no variable.");
+    return found;
   }
 
   /**
@@ -69,49 +64,47 @@ public final class Checkpoint {
    */
   public void save(Path prefix) {
     Map<String, Supplier<HostArray>> values = new LinkedHashMap<>();
-    variables()
+    VariableFinder.Found found = find();
+    found
+        .variables()
         .forEach(
-            (name, variable) -> {
+            (path, variable) -> {
               Tensor now = variable.read();
-              values.put(name, () -> Readers.host(now));
+              values.put(path + SUFFIX, () -> Readers.host(now));
             });
     try {
       Files.createDirectories(requireNonNull(prefix.toAbsolutePath().getParent()));
     } catch (IOException e) {
       throw new PantographException(Code.UNKNOWN, prefix + ": its folder cannot be made: " + e, e);
     }
-    BundleWriter.write(prefix, values);
+    BundleWriter.write(prefix, values, found.aliases());
   }
 
   /**
    * Assigns every variable. Unless the names, dtypes and shapes all match and the files are intact,
-   * it throws and changes none.
+   * it throws and changes none. It also throws if a path now leads to another variable than it did,
+   * as after a list was reordered. While another thread or process saves, it gets one whole
+   * checkpoint.
    */
   public void restore(Path prefix) {
-    Map<String, Variable> variables = variables();
-    BundleReader bundle = new BundleReader(prefix, file -> file);
-    Set<String> stored = new TreeSet<>(bundle.names());
-    List<String> problems = new ArrayList<>();
-    variables.forEach(
-        (name, variable) -> {
-          TensorType type = new TensorType(variable.dtype(), variable.shape());
-          if (!stored.remove(name)) {
-            problems.add(name + " is missing");
-          } else if (!type.isCompatibleWith(bundle.typeOf(BundleReader.key(name)))) {
-            problems.add(name + " is " + bundle.typeOf(BundleReader.key(name)) + ", not " + type);
-          }
-        });
-    stored.forEach(name -> problems.add(name + " has no variable"));
-    require(
-        problems.isEmpty(),
-        "the checkpoint %s does not match: %s.",
-        prefix,
-        String.join("; ", problems).replace(SUFFIX, ""));
-    Iterator<HostArray> values =
-        variables.keySet().stream()
-            .map(name -> bundle.read(BundleReader.key(name)))
-            .toList()
-            .iterator();
-    variables.values().forEach(variable -> variable.assign(Literals.bare(values.next())));
+    VariableFinder.Found found = find();
+    List<Tensor> values;
+    try (BundleReader bundle = BundleReader.open(prefix, file -> file)) {
+      List<String> problems = Mismatches.between(found, bundle);
+      require(
+          problems.isEmpty(),
+          "the checkpoint %s does not match: %s.",
+          prefix,
+          String.join("; ", problems));
+      values =
+          found.variables().keySet().stream()
+              .map(path -> Literals.bare(bundle.read(path + SUFFIX)))
+              .toList();
+    }
+    Iterator<Tensor> next = values.iterator();
+    found
+        .variables()
+        .values()
+        .forEach(variable -> variable.assign(next.next().cast(variable.dtype())));
   }
 }

@@ -55,7 +55,7 @@ public final class SavedModel {
                 .bound(
                     null,
                     () -> {
-                      LoadedModel model = new LoadedModel(folder, Scope.current().dispatcher());
+                      LoadedModel model = LoadedModel.load(folder, Scope.current().dispatcher());
                       model.place();
                       return new SavedModel(context, model);
                     }));

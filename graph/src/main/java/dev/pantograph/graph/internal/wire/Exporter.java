@@ -1,5 +1,7 @@
 package dev.pantograph.graph.internal.wire;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.protobuf.CodedOutputStream;
 import dev.pantograph.graph.internal.build.PackedWrites;
 import dev.pantograph.graph.internal.build.UnusedResults;
@@ -39,6 +41,7 @@ final class Exporter {
   private final FunctionDef.Builder function = FunctionDef.newBuilder();
   private final Names names = new Names();
   private final Map<String, String> sourceLines = new HashMap<>();
+  private final Map<String, Integer> positions = new HashMap<>();
 
   /** For each stateful node, the NodeDef that has its effect. */
   private final Map<Node, String> effects = new LinkedHashMap<>();
@@ -108,6 +111,7 @@ final class Exporter {
     if (!site.origin().isEmpty()) {
       sourceLines.put(name, site.origin());
     }
+    positions.put(name, function.getNodeDefCount());
     function.addNodeDef(def);
     return name;
   }
@@ -177,7 +181,20 @@ final class Exporter {
                     : node.op().regions().stream().allMatch(Exporter::onlyReads));
   }
 
+  /**
+   * A node that was written after the effect can wait for it. An earlier one may lead to it, and so
+   * needs a copy that does.
+   */
   private String after(String effect, Output result) {
+    String source = Definition.sourceOf(result.reference());
+    int position = positions.getOrDefault(source, -1);
+    if (position >= requireNonNull(positions.get(effect))) {
+      NodeDef.Builder producer = function.getNodeDefBuilder(position);
+      if (!source.equals(effect) && !producer.getInputList().contains("^" + effect)) {
+        producer.addInput("^" + effect);
+      }
+      return result.reference();
+    }
     String name = names.fresh("Identity");
     function
         .addNodeDefBuilder()

@@ -53,6 +53,11 @@ public final class Protos {
         : type instanceof ResourceType ? DataType.DT_RESOURCE : DataType.DT_VARIANT;
   }
 
+  /** Whether we have a dtype for it. */
+  public static boolean isSupported(DataType type) {
+    return Arrays.stream(DType.values()).anyMatch(dtype -> encode(dtype) == type);
+  }
+
   public static DType decode(DataType type) {
     for (DType dtype : DType.values()) {
       if (encode(dtype) == type) {

@@ -107,6 +107,10 @@ public final class Callee {
     return kind == Opcodes.H_NEWINVOKESPECIAL;
   }
 
+  boolean isDefault() {
+    return resolved != null && resolved.isDefault();
+  }
+
   boolean hasReceiver() {
     return kind != Opcodes.H_INVOKESTATIC && !isConstructor();
   }

@@ -43,6 +43,10 @@ final class Calls {
   }
 
   @Nullable Paths execute(Frame frame, InvokeDynamicInsnNode instruction) throws Throwable {
+    if (PatternSwitch.isSite(instruction)) {
+      PatternSwitch.execute(frame, instruction);
+      return null;
+    }
     if (Closure.isLambda(instruction)) {
       Closure.Factory factory =
           frame.code.link(frame.at, Closure.Factory.class, linker -> linker.lambda(instruction));
@@ -53,6 +57,7 @@ final class Calls {
         frame.code.link(
             frame.at, Callee.class, linker -> linker.callSite(instruction, instruction.desc));
     @Nullable Object[] arguments = frame.pop(site.type().parameterList());
+
     if (instruction.name.startsWith("makeConcat")
         && frame.code.flow().isDoomed(frame.at)
         && Stream.of(arguments).anyMatch(Symbol.class::isInstance)) {

@@ -3,6 +3,7 @@ package dev.pantograph.tracing.internal.bytecode;
 import static dev.pantograph.graph.internal.Errors.failedPrecondition;
 
 import dev.pantograph.graph.PantographException;
+import dev.pantograph.graph.PantographException.Code;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintStream;
@@ -14,6 +15,7 @@ import java.lang.reflect.Member;
 import java.lang.reflect.Method;
 import java.lang.reflect.Parameter;
 import java.lang.reflect.RecordComponent;
+import java.nio.ByteBuffer;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -22,6 +24,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.objectweb.asm.ClassReader;
+import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.tree.ClassNode;
 import org.objectweb.asm.tree.MethodNode;
@@ -29,6 +32,7 @@ import org.objectweb.asm.tree.MethodNode;
 /** Finds the bytecode of users' classes, and gets access to their members. */
 public final class ClassFiles {
   public static final String SUBCLASS_SUFFIX = "$$Traced";
+  private static final int MAJOR_VERSION_OFFSET = 6;
 
   private static final ClassValue<Boolean> OWN =
       new ClassValue<>() {
@@ -165,16 +169,17 @@ public final class ClassFiles {
       if (in == null) {
         return Map.of();
       } // A generated class: a lambda, a proxy or a subclass of ours.
-      new ClassReader(in).accept(node, ClassReader.SKIP_FRAMES);
-    } catch (IOException | IllegalArgumentException e) {
-      System.getLogger("dev.pantograph")
-          .log(
-              System.Logger.Level.WARNING,
-              "Cannot read "
-                  + type.getName()
-                  + ", so traces will not notice when its fields change.",
-              e);
-      return Map.of();
+      // ASM refuses a version that it has not heard of, though methods seldom change between them.
+      byte[] bytes = in.readAllBytes();
+      ByteBuffer.wrap(bytes).putShort(MAJOR_VERSION_OFFSET, (short) Opcodes.V17);
+      new ClassReader(bytes).accept(node, ClassReader.SKIP_FRAMES);
+    } catch (IOException | IllegalArgumentException | IndexOutOfBoundsException e) {
+      throw new PantographException(
+          Code.UNIMPLEMENTED,
+          "the class file of "
+              + type.getName()
+              + " cannot be read, so its methods cannot be traced. Compile it for an earlier Java.",
+          e);
     }
     Map<String, Bytecode> methods = new HashMap<>();
     for (MethodNode method : node.methods) {

@@ -12,6 +12,7 @@ import java.lang.reflect.Proxy;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +26,9 @@ import org.objectweb.asm.tree.InvokeDynamicInsnNode;
  * calls it.
  */
 public final class Closure implements InvocationHandler {
+  private static final Method APPLY =
+      requireNonNull(Members.resolve(Function.class, "apply", MethodType.genericMethodType(1)));
+
   private final Callee body;
   private final @Nullable Object[] captured;
 
@@ -46,10 +50,12 @@ public final class Closure implements InvocationHandler {
 
   /** Applies a function: interpreted, if the thread is tracing. */
   @SuppressWarnings({"unchecked", "NullAway"}) // The body is the function's own.
-  public static <A, R> R apply(Fn<A, R> function, A argument) {
+  public static <A, R> R apply(Function<A, R> function, A argument) {
     return BytecodeInterpreter.active() == null || ClassFiles.isOwn(function.getClass())
         ? function.apply(argument)
-        : (R) of(function).call(argument);
+        : (R)
+            (function instanceof Fn<A, R> traceable ? of(traceable) : virtual(APPLY, function))
+                .call(argument);
   }
 
   /** The closure that an object stands for, if it is a lambda whose body can be found. */

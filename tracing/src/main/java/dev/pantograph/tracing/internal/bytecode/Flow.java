@@ -170,6 +170,18 @@ final class Flow {
     return doomed.get(at);
   }
 
+  /** Whether a loop only sends a switch on patterns to its next case, when a guard has failed. */
+  boolean retriesSwitch(Loop loop) {
+    return Stream.of(code.instructions)
+        .skip(loop.header())
+        .dropWhile(
+            instruction ->
+                instruction.getOpcode() < 0
+                    || (instruction instanceof VarInsnNode && instruction.getOpcode() <= ALOAD))
+        .limit(1)
+        .anyMatch(PatternSwitch::isSite);
+  }
+
   /** The loop whose header an instruction is. */
   @Nullable Loop loopAt(int at) {
     return at < size ? loops[at] : null;

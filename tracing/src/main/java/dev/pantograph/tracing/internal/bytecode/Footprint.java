@@ -14,6 +14,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.tree.FieldInsnNode;
+import org.objectweb.asm.tree.InvokeDynamicInsnNode;
 import org.objectweb.asm.tree.MethodInsnNode;
 
 /**
@@ -27,8 +28,15 @@ final class Footprint {
   private final Reads reads;
   private final Set<Bytecode> scanned = new HashSet<>();
   private final Set<FieldLink> fields = new LinkedHashSet<>();
+
+  /** The methods that the code calls on objects, which decide for themselves what runs. */
+  private final Set<Callee> virtuals = new LinkedHashSet<>();
+
   private final Set<Object> visited = Collections.newSetFromMap(new IdentityHashMap<>());
   private boolean writes;
+
+  /** Whether the code may depend on something that no guard watches. */
+  private boolean blind;
 
   private Footprint(Reads reads) {
     this.reads = reads;
@@ -60,18 +68,31 @@ final class Footprint {
     if (!entries.isEmpty()) {
       Footprint footprint = new Footprint(reads);
       entries.forEach(footprint::scan);
+      footprint.visitAll(arguments);
       if (footprint.writes && !callee.isConstructor()) {
         heap.checkWritable(null, "the code that " + callee + " runs");
       }
-      footprint.fields.stream()
+      if (footprint.blind) {
+        reads.cannotWatch("the code that " + callee + " runs");
+      }
+    }
+  }
+
+  /** An object may bring more code, which may lead to more objects. */
+  private void visitAll(@Nullable Object[] arguments) {
+    for (int before = -1; before != scanned.size(); ) {
+      before = scanned.size();
+      visited.clear();
+      List.copyOf(fields).stream()
           .filter(FieldLink::isStatic)
-          .forEach(field -> footprint.visit(reads.field(null, field)));
-      Stream.of(arguments).forEach(footprint::visit);
+          .forEach(field -> visit(reads.field(null, field)));
+      Stream.of(arguments).forEach(this::visit);
     }
   }
 
   private void scan(Bytecode code) {
-    if (scanned.size() >= MAX_METHODS || !scanned.add(code)) {
+    blind |= scanned.size() >= MAX_METHODS;
+    if (blind || !scanned.add(code)) {
       return;
     }
     for (int at = 0; at < code.instructions.length; at++) {
@@ -84,12 +105,36 @@ final class Footprint {
             fields.add(code.link(at, FieldLink.class, linker -> linker.field(access)));
           }
         } else if (code.instructions[at] instanceof MethodInsnNode call) {
-          Stream.ofNullable(
-                  code.link(at, Callee.class, linker -> linker.method(call)).declaredCode())
-              .forEach(this::scan);
+          scan(code.link(at, Callee.class, linker -> linker.method(call)));
+        } else if (code.instructions[at] instanceof InvokeDynamicInsnNode site
+            && Closure.isLambda(site)) {
+          scan(code.link(at, Closure.Factory.class, linker -> linker.lambda(site)).body());
         }
       } catch (LinkageError missing) {
         // Code that cannot be linked cannot run either, and so reads nothing.
+      }
+    }
+  }
+
+  private void scan(Callee callee) {
+    blind |= Impurities.varies(callee);
+    if (callee.hasReceiver() && callee.owner() != Object.class) {
+      virtuals.add(callee);
+    }
+    Stream.ofNullable(callee.declaredCode()).forEach(this::scan);
+  }
+
+  /** Scans what the calls in the code would run on this object. */
+  private void dispatchOn(Object object) {
+    for (Callee callee : List.copyOf(virtuals)) {
+      if (callee.owner().isInstance(object)) {
+        Bytecode code = callee.codeFor(object);
+        Stream.ofNullable(code).forEach(this::scan);
+        Lambdas.candidates(object.getClass()).forEach(this::scan);
+        boolean answers =
+            callee.type().returnType() != void.class
+                && callee.type().returnType() != callee.owner();
+        blind |= code == null && answers && reads.isOlder(object) && OpaqueCalls.isOpaque(object);
       }
     }
   }
@@ -102,6 +147,7 @@ final class Footprint {
         && !ClassFiles.isOwn(object.getClass())
         && visited.add(object)) {
       reads.willPass(object);
+      dispatchOn(object);
       Stream.ofNullable(Snapshots.contents(object)).flatMap(Stream::of).forEach(this::visit);
       Lambdas.captured(object)
           .forEach(
@@ -109,7 +155,7 @@ final class Footprint {
                 reads.markOlder(value);
                 visit(value);
               });
-      fields.stream()
+      List.copyOf(fields).stream()
           .filter(field -> field.belongsTo(object))
           .forEach(field -> visit(reads.field(object, field)));
     }

@@ -6,4 +6,9 @@ public interface Guard {
 
   /** What was read, for messages. */
   String subject();
+
+  /** For a trace that this guard had already rejected when it was finished. */
+  default String whySingleUse() {
+    return "It changes " + subject() + ". Keep state that goes on changing in a Variable.";
+  }
 }

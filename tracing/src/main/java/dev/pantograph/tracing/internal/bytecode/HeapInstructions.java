@@ -31,6 +31,9 @@ import static org.objectweb.asm.Opcodes.SALOAD;
 import static org.objectweb.asm.Opcodes.SASTORE;
 import static org.objectweb.asm.Opcodes.T_BOOLEAN;
 
+import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.Variable;
+import dev.pantograph.tracing.internal.dispatch.Aliases;
 import dev.pantograph.tracing.internal.dispatch.SourceLines;
 import dev.pantograph.tracing.internal.dispatch.SymbolicHandle;
 import java.lang.reflect.Array;
@@ -112,6 +115,9 @@ final class HeapInstructions {
         Object owner = opcode == PUTFIELD ? frame.popObject() : null;
         heap.checkWritable(owner, "writing " + field);
         reads.willWrite(owner, field);
+        if (value instanceof Tensor || owner == null || reads.isOlder(owner)) {
+          Leftovers.note(value, "assigned to " + field, reads);
+        }
         field.set(
             owner,
             value instanceof Symbol symbol
@@ -148,6 +154,9 @@ final class HeapInstructions {
     Class<?> type = array.getClass().getComponentType();
     heap.checkWritable(array, "writing an array");
     reads.willWrite(array, index);
+    if (reads.isOlder(array)) {
+      Leftovers.note(value, "stored in " + reads.describe(array), reads);
+    }
     Symbol symbol = value instanceof Symbol given && !reads.isOlder(array) ? given : null;
     heap.setSymbol(array, index, symbol);
     Object plain =
@@ -167,6 +176,9 @@ final class HeapInstructions {
   private @Nullable Object stored(@Nullable Object owner, @Nullable Object value) {
     if (owner != null && !reads.isOlder(owner)) {
       return value;
+    }
+    if (value instanceof Variable variable) {
+      return Aliases.current().pin(variable);
     }
     return value instanceof SymbolicHandle symbolic
         ? symbolic.evaluatedIfConstant()

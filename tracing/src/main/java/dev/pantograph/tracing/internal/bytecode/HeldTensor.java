@@ -40,6 +40,14 @@ public final class HeldTensor extends TensorHandle implements Guard {
     return value instanceof HeldTensor held ? held.actual() : value;
   }
 
+  /**
+   * What the location held while tracing. Unlike {@link #actual}, this does not tie the trace to
+   * it.
+   */
+  public TensorHandle original() {
+    return original;
+  }
+
   /** What the location holds now. */
   public TensorHandle current() {
     return Objects.requireNonNullElse(eager(location.read(original)), original);

@@ -65,6 +65,7 @@ import static org.objectweb.asm.Opcodes.SWAP;
 import static org.objectweb.asm.Opcodes.TABLESWITCH;
 
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.internal.dispatch.Aliases;
 import dev.pantograph.tracing.internal.dispatch.SymbolicHandle;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -198,7 +199,9 @@ final class Instructions {
           "== cannot tell which object a branch or loop on a tensor has chosen. Keep a boolean"
               + " beside it.");
     }
-    return HeldTensor.unwrap(a) == HeldTensor.unwrap(b);
+    return a instanceof Tensor x && b instanceof Tensor y
+        ? Aliases.current().areSame(x, y)
+        : a == b;
   }
 
   private static @Nullable Paths choose(Frame frame, Cases cases) {

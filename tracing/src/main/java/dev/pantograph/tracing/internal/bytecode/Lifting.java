@@ -17,12 +17,10 @@ import java.lang.reflect.Array;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -46,26 +44,6 @@ record Lifting(Heap heap, Callee callee, List<@Nullable Object> arguments) {
           DType.FLOAT32,
           "doubleValue",
           DType.FLOAT64);
-
-  /** Those that {@link Ops} has too, by their names in the JDK and then their own. */
-  private static final Map<String, String> RENAMED =
-      Map.of(
-          "max",
-          "maximum",
-          "min",
-          "minimum",
-          "rint",
-          "round",
-          "signum",
-          "sign",
-          "isNaN",
-          "isNan",
-          "isInfinite",
-          "isInf");
-
-  private static final Pattern SAME_NAME =
-      Pattern.compile(
-          "abs|floor|ceil|sqrt|exp|expm1|log|log1p|a?sin|a?cos|a?tan|atan2|sinh|cosh|tanh|pow|floorDiv|floorMod|isFinite");
 
   Lifting(Heap heap, Callee callee, @Nullable Object[] arguments) {
     this(heap, callee, Arrays.asList(arguments));
@@ -97,13 +75,10 @@ record Lifting(Heap heap, Callee callee, List<@Nullable Object> arguments) {
             || (callee.name().equals("valueOf") && owner != String.class))) {
       return new Symbol(symbol.as(callee.type().parameterType(0)));
     }
-    String name =
-        SAME_NAME.matcher(callee.name()).matches() ? callee.name() : RENAMED.get(callee.name());
-    boolean numeric =
-        owner == Math.class
-            || owner == StrictMath.class
-            || (Number.class.isAssignableFrom(owner) && callee.type().returnType().isPrimitive());
-    return numeric && name != null ? math(name) : null;
+    if (first instanceof Symbol && callee.name().equals("requireNonNull")) {
+      return first;
+    }
+    return SymbolicMath.apply(callee, arguments);
   }
 
   private boolean hasSymbols() {
@@ -135,26 +110,6 @@ record Lifting(Heap heap, Callee callee, List<@Nullable Object> arguments) {
     }
     Tensor scalar = value.shape().equals(Shape.of()) ? value : value.reshape();
     return new Symbol(scalar.dtype().isFloating() ? Transforms.stopGradient(scalar) : scalar);
-  }
-
-  private Symbol math(String name) throws ReflectiveOperationException {
-    DType dtype = Symbol.dtypeFor(callee.type().parameterType(0));
-    Tensor[] in =
-        arguments.stream()
-            .map(argument -> Symbol.number(requireNonNull(argument)).cast(dtype))
-            .toArray(Tensor[]::new);
-    Tensor result =
-        name.equals("floorDiv")
-            ? in[0].floorDiv(in[1])
-            : name.equals("floorMod")
-                ? in[0].floorMod(in[1])
-                : (Tensor)
-                    Ops.class
-                        .getMethod(
-                            name,
-                            Collections.nCopies(in.length, Tensor.class).toArray(Class<?>[]::new))
-                        .invoke(null, (Object[]) in);
-    return new Symbol(result);
   }
 
   /** Calls the overload that takes tensors in place of the numbers. */

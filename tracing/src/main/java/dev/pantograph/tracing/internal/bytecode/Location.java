@@ -4,11 +4,11 @@ import java.lang.ref.WeakReference;
 import java.lang.reflect.Array;
 import org.jspecify.annotations.Nullable;
 
-/** A field or an array element. It does not keep its owner alive. */
+/** A field, an array element, or what a query answers. It does not keep its owner alive. */
 final class Location {
   private final @Nullable WeakReference<Object> owner;
 
-  /** A {@link FieldLink}, or an index. */
+  /** A {@link FieldLink}, a {@link Query}, or an index. */
   private final Object member;
 
   Location(@Nullable Object owner, Object member) {
@@ -27,11 +27,11 @@ final class Location {
     }
     return member instanceof FieldLink field
         ? field.get(object)
-        : Array.get(object, (Integer) member);
+        : member instanceof Query query ? query.ask(object) : Array.get(object, (Integer) member);
   }
 
   @Override
   public String toString() {
-    return member instanceof FieldLink ? member.toString() : "element " + member + " of an array";
+    return member instanceof Integer ? "element " + member + " of an array" : member.toString();
   }
 }

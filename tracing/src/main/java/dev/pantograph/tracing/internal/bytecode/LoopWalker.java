@@ -69,7 +69,13 @@ final class LoopWalker {
   Paths run(Frame entry) {
     Paths paths = Paths.of(entry);
     while (true) {
-      Paths rolled = obstacle == null && turns >= nextAttempt ? tryToRoll(paths) : null;
+      Paths rolled =
+          obstacle == null
+                  && turns >= nextAttempt
+                  && !paths.isCertain()
+                  && !flow.retriesSwitch(loop)
+              ? tryToRoll(paths)
+              : null;
       if (rolled != null) {
         return rolled;
       }
@@ -113,8 +119,7 @@ final class LoopWalker {
    * decides whether it is real.
    */
   private @Nullable Paths tryToRoll(Paths paths) {
-    List<Paths.Path> inside =
-        paths.isCertain() ? List.of() : paths.where(body.or(this::isAtHeader));
+    List<Paths.Path> inside = paths.where(body.or(this::isAtHeader));
     Paths.Path cut = inside.size() == 1 ? inside.get(0) : null;
     if (cut == null
         || isAtHeader(cut.frame())

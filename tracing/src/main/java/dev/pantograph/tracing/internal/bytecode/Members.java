@@ -54,6 +54,31 @@ public final class Members {
     }
   }
 
+  /**
+   * What a container of the JDK's holds, or the fields of a user's object, as far as they can be
+   * read.
+   */
+  public static Stream<Object> partsOf(Object object) {
+    Stream<?> parts =
+        object instanceof Optional<?> optional
+            ? optional.stream()
+            : ClassFiles.isUsers(object.getClass()) && !object.getClass().isArray()
+                ? fieldsOf(object)
+                : Stream.ofNullable(Snapshots.contents(object)).flatMap(Stream::of);
+    return parts.filter(Objects::nonNull).map(Object.class::cast);
+  }
+
+  private static Stream<@Nullable Object> fieldsOf(Object object) {
+    return Stream.<Class<?>>iterate(object.getClass(), ClassFiles::isUsers, Class::getSuperclass)
+        .flatMap(type -> Stream.of(type.getDeclaredFields()))
+        .filter(
+            field ->
+                !Modifier.isStatic(field.getModifiers())
+                    && !field.getType().isPrimitive()
+                    && field.trySetAccessible())
+        .map(field -> read(field, object));
+  }
+
   static Field field(Class<?> owner, String name) throws NoSuchFieldException {
     return hierarchy(owner).stream()
         .flatMap(type -> Stream.of(type.getDeclaredFields()))

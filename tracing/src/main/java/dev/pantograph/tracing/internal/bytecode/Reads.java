@@ -2,6 +2,7 @@ package dev.pantograph.tracing.internal.bytecode;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.pantograph.tracing.internal.dispatch.SourceLines;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import java.lang.ref.WeakReference;
 import java.lang.reflect.Array;
@@ -32,8 +33,14 @@ public final class Reads {
 
   private final List<Guard> guards = new ArrayList<>();
 
+  /** The field that each older object was first read from, for messages. */
+  private final IdentityHashMap<Object, FieldLink> homes = new IdentityHashMap<>();
+
   /** The member under which a container's snapshot is noted. */
   private static final Object CONTENTS = new Object();
+
+  /** The member that tells that native code was given the object. */
+  private static final Object HANDED_OVER = new Object();
 
   public Reads(List<@Nullable Object> roots) {
     older.put(null, new HashMap<>());
@@ -58,6 +65,37 @@ public final class Reads {
     guards.add(guard);
   }
 
+  String describe(Object object) {
+    FieldLink home = homes.get(object);
+    return home != null
+        ? "the " + object.getClass().getSimpleName() + " in " + home
+        : "a " + object.getClass().getSimpleName();
+  }
+
+  /** Notes something that no guard can watch, so that the trace serves one call only. */
+  void cannotWatch(String subject) {
+    guards.add(new Unwatched(subject + " at " + SourceLines.current()));
+  }
+
+  /** Guards what a method of an older object has just answered, as if that were a field of it. */
+  @Nullable Object answer(@Nullable Object owner, Query query, @Nullable Object value) {
+    Object seen = read(owner, query, value);
+    // Native code may have bound another value for a while, as ScopedValue.where does.
+    if (seen instanceof HeldTensor held
+        && (held.original() != value
+            || older.getOrDefault(owner, Map.of()).containsKey(HANDED_OVER))) {
+      held.actual();
+      return value;
+    }
+    return seen;
+  }
+
+  void handOver(@Nullable Object argument) {
+    if (argument != null && isOlder(argument)) {
+      requireNonNull(older.get(argument)).put(HANDED_OVER, Optional.empty());
+    }
+  }
+
   /** Whether the trace has changed any older object that it looked at. */
   public boolean sawChange() {
     return guards.stream().anyMatch(guard -> !guard.holds());
@@ -65,6 +103,9 @@ public final class Reads {
 
   @Nullable Object field(@Nullable Object owner, FieldLink field) {
     Object value = field.get(owner);
+    if (value != null && !Snapshots.isValue(value)) {
+      homes.putIfAbsent(value, field);
+    }
     if (field.isFinal() && older.containsKey(owner) && !field.type().isPrimitive()) {
       markOlder(value);
     }
@@ -199,6 +240,20 @@ public final class Reads {
                 : Objects.equals(elements.get(i), now[i]);
       }
       return same;
+    }
+  }
+
+  private record Unwatched(String subject) implements Guard {
+    @Override
+    public boolean holds() {
+      return false;
+    }
+
+    @Override
+    public String whySingleUse() {
+      return "Nothing can tell whether "
+          + subject
+          + " would do the same again. Do that outside, and pass in the result.";
     }
   }
 

@@ -2,6 +2,8 @@ package dev.pantograph.tracing.internal.bytecode;
 
 import java.lang.reflect.Proxy;
 import java.nio.Buffer;
+import java.nio.charset.Charset;
+import java.nio.file.Path;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.Comparator;
@@ -41,6 +43,8 @@ final class Snapshots {
         || Proxy.isProxyClass(type)
         || type.getName()
             .matches("java\\.(time|math)\\..*|java\\.util\\.(Optional.*|regex\\.Pattern|Locale)")
+        || object instanceof Path
+        || object instanceof Charset
         || object instanceof Enum<?>
         || object instanceof Record
         || object instanceof Class<?>
@@ -76,7 +80,10 @@ final class Snapshots {
       return new Object[] {local.get()};
     }
     if (object instanceof Buffer buffer) {
-      return new Object[] {buffer.hashCode(), buffer.position()};
+      // A hash covers only what lies between the position and the limit.
+      return new Object[] {
+        buffer.duplicate().clear().hashCode(), buffer.position(), buffer.limit()
+      };
     }
     boolean printsItsState =
         object.getClass().getPackageName().equals("java.util.concurrent.atomic")

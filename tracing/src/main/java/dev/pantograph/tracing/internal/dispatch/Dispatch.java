@@ -4,6 +4,7 @@ import static dev.pantograph.graph.internal.Errors.require;
 
 import dev.pantograph.graph.DeviceName;
 import dev.pantograph.graph.PantographException;
+import dev.pantograph.graph.internal.Limits;
 import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
@@ -104,6 +105,8 @@ public final class Dispatch {
       return Collections.unmodifiableList(results);
     } catch (PantographException failure) {
       throw SourceLines.locate(failure);
+    } catch (OutOfMemoryError full) {
+      throw SourceLines.locate(Limits.noRoom("this op"));
     }
   }
 

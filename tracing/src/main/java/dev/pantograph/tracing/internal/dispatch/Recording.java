@@ -2,7 +2,6 @@ package dev.pantograph.tracing.internal.dispatch;
 
 import static dev.pantograph.graph.internal.Errors.require;
 import static dev.pantograph.graph.internal.Errors.unimplemented;
-import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.ir.Expr;
@@ -10,12 +9,14 @@ import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.internal.gradient.Tape;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Iterator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +28,10 @@ public final class Recording {
   private @Nullable Dispatcher context;
 
   private Recording(boolean watchesVariables) {
-    tape = new Tape(watchesVariables);
+    tape =
+        new Tape(
+            watchesVariables,
+            trace == null ? UnaryOperator.identity() : trace.aliases()::representative);
   }
 
   /** Starts recording this thread's ops. */
@@ -43,10 +47,10 @@ public final class Recording {
   }
 
   /**
-   * The cotangents of the sources that the targets depend on, by source. With no seeds, they are
+   * The cotangent of each source; null if the targets do not depend on it. With no seeds, they are
    * ones.
    */
-  public Map<Tensor, Tensor> pullBack(
+  public List<@Nullable Tensor> pullBack(
       List<Tensor> targets, List<Tensor> seeds, List<? extends Tensor> sources) {
     if (isOutside()
         && targets.stream()
@@ -59,7 +63,8 @@ public final class Recording {
               "a tape does not see into a branch or loop on a tensor until that has ended. Take the"
                   + " gradient after it, or open the tape inside it."));
     }
-    List<Tensor> reached = new ArrayList<>();
+    sources.forEach(Aliases.current()::identityOf);
+    BitSet reached = new BitSet();
     Iterator<Tensor> gradients =
         differentiate(
                 () ->
@@ -86,17 +91,20 @@ public final class Recording {
                                       in.get(0).emitter(),
                                       start,
                                       sources.stream().map(TensorHandle::unread).toList());
-                          sources.stream()
-                              .filter(source -> found.containsKey(TensorHandle.unread(source)))
-                              .forEach(reached::add);
-                          return reached.stream()
-                              .map(source -> requireNonNull(found.get(TensorHandle.unread(source))))
-                              .toList();
+                          List<Expr> present = new ArrayList<>();
+                          for (int i = 0; i < sources.size(); i++) {
+                            Expr cotangent = found.get(TensorHandle.unread(sources.get(i)));
+                            if (cotangent != null) {
+                              reached.set(i);
+                              present.add(cotangent);
+                            }
+                          }
+                          return present;
                         }))
             .iterator();
-    Map<Tensor, Tensor> bySource = new LinkedHashMap<>();
-    reached.forEach(source -> bySource.put(source, gradients.next()));
-    return bySource;
+    return IntStream.range(0, sources.size())
+        .<@Nullable Tensor>mapToObj(i -> reached.get(i) ? gradients.next() : null)
+        .toList();
   }
 
   public Tape tape() {

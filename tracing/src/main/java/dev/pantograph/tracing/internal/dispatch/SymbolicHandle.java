@@ -20,6 +20,9 @@ public final class SymbolicHandle extends TensorHandle {
   private final Operand value;
   private final Site site;
 
+  /** Where traced code last stored it, for the error if it is used from there after the trace. */
+  private volatile String place = "";
+
   SymbolicHandle(Trace trace, Operand value, Site site) {
     this.trace = trace;
     this.value = value;
@@ -40,6 +43,10 @@ public final class SymbolicHandle extends TensorHandle {
   /** A tensor with values, if this one depends on no input and no effect; otherwise this one. */
   public Tensor evaluatedIfConstant() {
     return trace.evaluateIfConstant(this);
+  }
+
+  public void stored(String where) {
+    place = where;
   }
 
   Trace trace() {
@@ -85,7 +92,10 @@ public final class SymbolicHandle extends TensorHandle {
 
   @Override
   public String toString() {
-    return "the traced " + type() + (site.origin().isEmpty() ? "" : " made at " + site.origin());
+    return "the traced "
+        + type()
+        + (site.origin().isEmpty() ? "" : " made at " + site.origin())
+        + (place.isEmpty() ? "" : ", which was " + place + ",");
   }
 
   @Override

@@ -13,6 +13,7 @@ import dev.pantograph.graph.internal.value.ResourceType;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.gradient.Located;
 import java.util.HashMap;
 import java.util.List;
@@ -28,6 +29,8 @@ public abstract non-sealed class TensorHandle implements Tensor, Operand, Locate
   /** For a variable, the end of the last op on it that an asynchronous executor took. */
   private volatile @Nullable CompletableFuture<?> lastUse;
 
+  private @Nullable Variable variable;
+
   /** A tensor's handle. For a variable it is that of the resource, and nothing is read. */
   public static TensorHandle unread(Tensor tensor) {
     return requireNonNull(tensor, "a tensor is null") instanceof VariableHandle variable
@@ -37,7 +40,15 @@ public abstract non-sealed class TensorHandle implements Tensor, Operand, Locate
 
   /** The reverse of {@link #unread}. */
   public Tensor asUserSees() {
-    return type() instanceof ResourceType ? new VariableHandle(this) : this;
+    return type() instanceof ResourceType ? asVariable() : this;
+  }
+
+  /** The one variable whose resource this is. */
+  public synchronized Variable asVariable() {
+    if (variable == null) {
+      variable = new VariableHandle(this);
+    }
+    return variable;
   }
 
   /** The value, on the host. It waits if need be, and throws if the value is not to be had. */

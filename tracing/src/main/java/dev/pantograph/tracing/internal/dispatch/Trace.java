@@ -58,6 +58,7 @@ public final class Trace {
 
   private final Token token;
   private final Trace root;
+  private final Aliases aliases;
   private final @Nullable Trace control;
   private final int depth;
   private @Nullable FirstUse firstUse;
@@ -69,6 +70,7 @@ public final class Trace {
     this.parent = parent;
     this.raw = raw;
     this.root = parent == null ? this : parent.root;
+    this.aliases = parent == null ? new Aliases() : parent.aliases;
     this.token = new Token(parent == null ? null : root.token);
     this.control = conditional ? this : parent == null ? null : parent.control;
     this.depth = parent == null ? 0 : parent.depth + 1;
@@ -97,6 +99,10 @@ public final class Trace {
   public FirstUse allowState(List<Tensor> arguments, boolean forCall) {
     firstUse = new FirstUse(arguments, forCall);
     return firstUse;
+  }
+
+  public Aliases aliases() {
+    return aliases;
   }
 
   /** Starts a branch or a loop body. */

@@ -12,6 +12,7 @@ import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Variable;
 import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A variable: a handle of a resource, which is real or, for a traced method's parameter, symbolic.
@@ -19,7 +20,9 @@ import java.util.stream.Stream;
 public final class VariableHandle implements Variable {
   private final TensorHandle resource;
 
-  public VariableHandle(TensorHandle resource) {
+  private volatile @Nullable Variable trained;
+
+  VariableHandle(TensorHandle resource) {
     this.resource = resource;
   }
 
@@ -51,15 +54,30 @@ public final class VariableHandle implements Variable {
                   return variable;
                 })
             .get(0);
-    return new VariableHandle((TensorHandle) resource);
+    return ((TensorHandle) resource).asVariable();
   }
 
   TensorHandle resource() {
-    return resource;
+    return resource instanceof SymbolicHandle parameter
+        ? parameter.trace().aliases().afterwards(parameter)
+        : resource;
+  }
+
+  /**
+   * Notes that this is an optimizer's state for another variable, which a checkpoint must not
+   * mistake.
+   */
+  public void serve(Variable other) {
+    trained = other;
+  }
+
+  /** The variable for which this is an optimizer's state, if it is. */
+  public @Nullable Variable served() {
+    return trained;
   }
 
   private TensorType valueType() {
-    return ((ResourceType) resource.type()).value();
+    return ((ResourceType) resource().type()).value();
   }
 
   @Override
@@ -74,22 +92,22 @@ public final class VariableHandle implements Variable {
 
   @Override
   public DeviceName device() {
-    return resource.device();
+    return resource().device();
   }
 
   @Override
   public DeviceName backingDevice() {
-    return resource.backingDevice();
+    return resource().backingDevice();
   }
 
   @Override
   public boolean isReady() {
-    return resource.isReady();
+    return resource().isReady();
   }
 
   @Override
   public Tensor read() {
-    return Dispatch.apply(resource, VariableOp.READ);
+    return Dispatch.apply(resource(), VariableOp.READ);
   }
 
   @Override
@@ -109,16 +127,33 @@ public final class VariableHandle implements Variable {
 
   /** See {@link VariableOp#READ_AND_SKIP}. */
   public Tensor readAndSkip(long draws) {
-    return Dispatch.apply(resource, x -> x.apply(VariableOp.READ_AND_SKIP, x.index(draws)));
+    return Dispatch.apply(resource(), x -> x.apply(VariableOp.READ_AND_SKIP, x.index(draws)));
   }
 
   private void write(VariableOp op, Tensor value) {
-    Dispatch.applyAll(List.of(resource, value), in -> in.get(0).emitter().apply(op, in));
+    Dispatch.applyAll(List.of(resource(), value), in -> in.get(0).emitter().apply(op, in));
   }
 
   @Override
   public String toString() {
-    resource.awaitUses();
-    return resource.toString();
+    resource().awaitUses();
+    return resource().toString();
+  }
+
+  /** A stand-in equals the variable that was passed for it. */
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof VariableHandle that
+        && (resource() instanceof SymbolicHandle || that.resource() instanceof SymbolicHandle
+            ? Aliases.current().areSame(this, that)
+            : resource() == that.resource());
+  }
+
+  @Override
+  public int hashCode() {
+    return System.identityHashCode(
+        resource() instanceof SymbolicHandle parameter
+            ? TensorHandle.unread(parameter.trace().aliases().pin(this))
+            : resource());
   }
 }

@@ -10,7 +10,6 @@ import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
-import dev.pantograph.tracing.internal.dispatch.VariableHandle;
 import org.jspecify.annotations.Nullable;
 
 /** A tensor that is only a spec, with which a function can be traced but not run. */
@@ -25,7 +24,7 @@ final class Placeholder extends TensorHandle {
 
   static Tensor of(TensorSpec spec, boolean variable) {
     return variable
-        ? new VariableHandle(new Placeholder(spec.name(), new ResourceType(TensorType.of(spec))))
+        ? new Placeholder(spec.name(), new ResourceType(TensorType.of(spec))).asVariable()
         : new Placeholder(spec.name(), TensorType.of(spec));
   }
 

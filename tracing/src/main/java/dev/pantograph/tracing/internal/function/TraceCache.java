@@ -66,6 +66,12 @@ public final class TraceCache<T> {
   /** What the last trace changed, if it could therefore not be kept. */
   private @Nullable Guard changed;
 
+  /**
+   * Its attachment, by its function's name. Such traces tend to give the same graph, which is then
+   * compiled once.
+   */
+  private Map.@Nullable Entry<String, T> lastSingleUse;
+
   private final Deque<String> reasons = new ArrayDeque<>();
 
   public TraceCache(Traceable function, Function<TracedGraph, T> attach, Consumer<T> release) {
@@ -86,7 +92,7 @@ public final class TraceCache<T> {
   /** The trace for these arguments, if there is one whose guards hold. */
   public @Nullable Entry<T> find(Arguments arguments) {
     for (Entry<T> entry : entries.getOrDefault(arguments.key(), List.of())) {
-      if (entry.trace.brokenGuard() == null) {
+      if (entry.trace.brokenGuard() == null && entry.trace.fitsAliases(arguments)) {
         if (entry.lastUsed != traceCount) {
           entry.lastUsed = traceCount;
         }
@@ -108,14 +114,15 @@ public final class TraceCache<T> {
     if (reason != null) {
       report(reason);
     }
-    entry = new Entry<>(trace, attach.apply(trace), arguments);
+    entry =
+        new Entry<>(
+            trace, trace.isSingleUse() ? attachOnce(trace) : attach.apply(trace), arguments);
     entry.lastUsed = traceCount + 1;
     traceCount = entry.lastUsed;
     latest = key;
     changed = trace.isSingleUse() ? trace.brokenGuard() : null;
     if (trace.isSingleUse()) {
-      // The caller's reference is the only one, and the attachment works until that is dropped.
-      release.accept(entry.attachment);
+
       return entry;
     }
     evict();
@@ -123,6 +130,16 @@ public final class TraceCache<T> {
         key,
         Stream.concat(Stream.of(entry), entries.getOrDefault(key, List.of()).stream()).toList());
     return entry;
+  }
+
+  /** An attachment works after its release, for whoever still has it. */
+  private T attachOnce(TracedGraph trace) {
+    String name = trace.function().name();
+    if (lastSingleUse == null || !lastSingleUse.getKey().equals(name)) {
+      lastSingleUse = Map.entry(name, attach.apply(trace));
+      release.accept(lastSingleUse.getValue());
+    }
+    return lastSingleUse.getValue();
   }
 
   private void report(String reason) {
@@ -168,14 +185,15 @@ public final class TraceCache<T> {
             .filter(Objects::nonNull)
             .findFirst();
     if (changed != null && now.equals(latest)) {
-      return "It changes "
-          + changed.subject()
-          + ". Keep state that goes on changing in a Variable.";
+      return changed.whySingleUse();
     }
     if (broken.isPresent()) {
       return "It reads "
           + broken.get().subject()
           + ", which changed. Keep a value that varies in a Variable, or pass it as a tensor.";
+    }
+    if (entries.containsKey(now)) {
+      return "It asks which tensor or variable one of its inputs is, and the answer changed.";
     }
     Arguments.Key before = requireNonNull(latest);
     for (int i = 0; i < now.structures().size(); i++) {

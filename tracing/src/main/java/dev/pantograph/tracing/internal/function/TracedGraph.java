@@ -24,6 +24,7 @@ import dev.pantograph.tracing.internal.bytecode.BytecodeInterpreter;
 import dev.pantograph.tracing.internal.bytecode.Guard;
 import dev.pantograph.tracing.internal.bytecode.HeldTensor;
 import dev.pantograph.tracing.internal.bytecode.Reads;
+import dev.pantograph.tracing.internal.dispatch.AliasPattern;
 import dev.pantograph.tracing.internal.dispatch.FirstUse;
 import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
@@ -46,11 +47,12 @@ public final class TracedGraph {
   private final ExportedFunction function;
   private final List<TensorHandle> captures;
   private final List<Guard> guards;
+  private final AliasPattern aliases;
   private final Structure result;
 
   /**
-   * For each output that is declared to be a variable, the position of that variable among the
-   * inputs.
+   * For each output that is a variable, and is not declared as a plain tensor, the position of that
+   * variable among the inputs.
    */
   private final Map<Integer, Integer> returnedVariables;
 
@@ -67,6 +69,8 @@ public final class TracedGraph {
     FirstUse firstUse = trace.allowState(arguments.tensors(), forCall);
     List<TensorHandle> inputs =
         new ArrayList<>(arguments.key().types().stream().map(trace::addParameter).toList());
+    IntStream.range(0, inputs.size())
+        .forEach(i -> trace.aliases().add(inputs.get(i), arguments.tensors().get(i)));
     Iterator<Tensor> standIns = inputs.stream().map(TensorHandle::asUserSees).iterator();
     Object[] values =
         arguments.key().structures().stream()
@@ -92,6 +96,7 @@ public final class TracedGraph {
         source.name(),
         outputs.objects());
     guards = reads.guards();
+    aliases = trace.aliases().pattern();
     singleUse = reads.sawChange();
     madeState = firstUse.madeState();
     if (madeState && !singleUse) {
@@ -113,7 +118,7 @@ public final class TracedGraph {
     for (int i = 0; i < outputs.tensors().size(); i++) {
       Place place = outputs.places().get(i);
       Specs.widen(region.resultTypes().get(i), place);
-      if (place.rawType() == Variable.class) {
+      if (outputs.tensors().get(i) instanceof Variable && place.rawType() != Tensor.class) {
         returnedVariables.put(i, inputs.indexOf(TensorHandle.unread(outputs.tensors().get(i))));
       }
     }
@@ -127,11 +132,15 @@ public final class TracedGraph {
     Supplier<TracedGraph> once =
         () -> {
           Trace trace = Trace.function(null);
-          return Scope.current()
-              .inside(
-                  trace,
-                  DeviceName.any(),
-                  () -> new TracedGraph(source, arguments, trace, forCall));
+          try {
+            return Scope.current()
+                .inside(
+                    trace,
+                    DeviceName.any(),
+                    () -> new TracedGraph(source, arguments, trace, forCall));
+          } finally {
+            trace.aliases().end();
+          }
         };
     try {
       TracedGraph first = once.get();
@@ -166,6 +175,13 @@ public final class TracedGraph {
     return packs.keySet().stream().anyMatch(input -> input < arguments.size())
         ? function.taking(name, packs)
         : function;
+  }
+
+  /**
+   * Whether the same tensors are one in this call as were while tracing, as far as that matters.
+   */
+  boolean fitsAliases(Arguments arguments) {
+    return aliases.fits(arguments.tensors());
   }
 
   /** The first thing that has changed since the trace read it. */

@@ -184,7 +184,7 @@ final class GradientRules implements Op.Visitor<List<@Nullable Expr>> {
 
   @Override
   public List<@Nullable Expr> cast(Cast op) {
-    return only(upstream().cast(x().dtype()));
+    return only(upstream().cast(Precision.isNarrow(x().type()) ? DType.FLOAT32 : x().dtype()));
   }
 
   @Override
@@ -426,7 +426,7 @@ final class GradientRules implements Op.Visitor<List<@Nullable Expr>> {
     if (direct != null) {
       return only(direct);
     }
-    Tape tape = new Tape(false);
+    Tape tape = new Tape();
     tape.watch(x().operand());
     Expr expanded = op.expand(tape.recording(x().emitter()).wrap(x().operand()));
     return only(

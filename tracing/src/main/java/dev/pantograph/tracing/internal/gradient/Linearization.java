@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * hand.
  */
 final class Linearization {
-  private final Tape tape = new Tape(false);
+  private final Tape tape = new Tape();
   private final List<Value> parameters = new ArrayList<>();
   private final List<Operand> results;
   private final List<Operand> residuals = new ArrayList<>();

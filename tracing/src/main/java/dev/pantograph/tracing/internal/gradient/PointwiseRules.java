@@ -32,13 +32,12 @@ final class PointwiseRules {
       case SIN -> g.mul(x.apply(Unary.COS));
       case COS -> g.mul(x.apply(Unary.SIN)).neg();
       case TAN -> g.mul(result.square().add(1));
-      case ASIN -> Numerics.xDivY(g, one.sub(x).mul(x.add(1)).apply(Unary.SQRT));
-      case ACOS -> Numerics.xDivY(g.neg(), one.sub(x).mul(x.add(1)).apply(Unary.SQRT));
+      case ASIN -> Numerics.xDivY(g, cosineOfArcSine(x));
+      case ACOS -> Numerics.xDivY(g.neg(), cosineOfArcSine(x));
       case ATAN -> g.div(x.square().add(1));
       case SINH -> g.mul(x.apply(Unary.COSH));
       case COSH -> g.mul(x.apply(Unary.SINH));
-      // Using the result lets the input's buffer be freed early.
-      case TANH -> g.mul(one.sub(result.square()));
+      case TANH -> g.mul(logisticSlope(x.mul(2)).mul(4));
       case ERF, ERFC ->
           g.mul(
               x.square()
@@ -92,6 +91,25 @@ final class PointwiseRules {
     return Numerics.xDivY(g.mul(first ? b : a.neg()), a.square().add(b.square())).div(scale);
   }
 
+  /**
+   * The slope of the sigmoid. From its result, which rounds to 1, it would have no digits left in
+   * the tail.
+   */
+  private static Expr logisticSlope(Expr x) {
+    Expr small = x.lt(0).select(x, x.neg()).apply(Unary.EXP);
+    return small.div(small.add(1).square());
+  }
+
+  /**
+   * Near ±1, {@code 1 - x * x} would cancel. A term that is always 0 carries its derivative, which
+   * as that of a product would be NaN there.
+   */
+  private static Expr cosineOfArcSine(Expr x) {
+    Expr fixed = x.apply(Identity.STOP_GRADIENT);
+    Expr product = x.like(1).sub(fixed).mul(fixed.add(1));
+    return product.add(fixed.square().sub(x.square())).apply(Unary.SQRT);
+  }
+
   private static Expr winner(Expr firstWins, boolean first, Expr g) {
     return first ? firstWins.select(g, g.like(0)) : firstWins.select(g.like(0), g);
   }
@@ -104,7 +122,7 @@ final class PointwiseRules {
     return switch (op) {
       case RSQRT -> Numerics.rsqrtGradient(result, g);
       case SOFTSIGN -> g.div(x.apply(Unary.ABS).add(1).square());
-      case SIGMOID -> g.mul(result.mul(x.like(1).sub(result)));
+      case SIGMOID -> g.mul(logisticSlope(x));
       case SOFTPLUS -> g.mul(x.apply(Composite.SIGMOID));
       // Using the result lets the input stay inside a fused kernel.
       case RELU -> result.le(0).select(g.like(0), g);

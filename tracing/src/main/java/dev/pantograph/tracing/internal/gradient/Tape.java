@@ -23,13 +23,14 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.IntPredicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A record of the ops that were applied to watched values, and the walk back over it. Operands
- * count by identity.
+ * count by identity, after each has been replaced by its representative.
  */
 public final class Tape {
   private record Entry(
@@ -49,18 +50,27 @@ public final class Tape {
   private final Set<Operand> watched = new HashSet<>();
   private final List<Entry> entries = new ArrayList<>();
 
-  public Tape(boolean usersOwn) {
+  /** In a trace, several operands may stand for one tensor. */
+  private final UnaryOperator<Operand> representative;
+
+  public Tape(boolean usersOwn, UnaryOperator<Operand> representative) {
     this.usersOwn = usersOwn;
+    this.representative = representative;
+  }
+
+  /** For a rule that differentiates a region or a formula. */
+  Tape() {
+    this(false, UnaryOperator.identity());
   }
 
   public void watch(Operand operand) {
     if (isDifferentiable(operand.type())) {
-      watched.add(operand);
+      watched.add(representative.apply(operand));
     }
   }
 
   public boolean watches(Operand operand) {
-    return watched.contains(operand)
+    return watched.contains(representative.apply(operand))
         || (usersOwn && operand.type() instanceof ResourceType && isDifferentiable(operand.type()));
   }
 
@@ -129,7 +139,8 @@ public final class Tape {
     if (outputs.stream().anyMatch(watched::contains)) {
       // A gradient runs where its op ran, and fails with that op's line.
       Site there = new Site("", site.device(), site.origin(), Located.of(outputs.get(0)));
-      entries.add(new Entry(List.copyOf(inputs), outputs, there, backward));
+      entries.add(
+          new Entry(inputs.stream().map(representative).toList(), outputs, there, backward));
     }
     return outputs;
   }
@@ -138,14 +149,19 @@ public final class Tape {
   public Map<Operand, Expr> backward(
       Emitter emitter, Map<Operand, Expr> seeds, List<? extends Operand> sources) {
     Set<Operand> relevant =
-        sources.stream().filter(this::watches).collect(Collectors.toCollection(HashSet::new));
+        sources.stream()
+            .filter(this::watches)
+            .map(representative)
+            .collect(Collectors.toCollection(HashSet::new));
     received.stream().filter(watched::contains).forEach(relevant::add);
     for (Entry entry : entries) {
       if (entry.inputs().stream().anyMatch(relevant::contains)) {
         entry.outputs().stream().filter(watched::contains).forEach(relevant::add);
       }
     }
-    Map<Operand, Expr> cotangents = new HashMap<>(seeds);
+    Map<Operand, Expr> cotangents = new HashMap<>();
+    seeds.forEach(
+        (seeded, seed) -> cotangents.merge(representative.apply(seeded), seed, Cotangents::add));
     cotangents.keySet().retainAll(relevant);
     for (int i = entries.size() - 1; i >= 0; i--) {
       Entry entry = entries.get(i);
@@ -168,9 +184,14 @@ public final class Tape {
             emitter, entry, entry.backward().apply(there, upstream, wanted), wanted, cotangents);
       }
     }
-    cotangents.keySet().retainAll(new HashSet<>(sources));
-    cotangents.replaceAll((source, sum) -> Cotangents.finish(sum, source.type()));
-    return cotangents;
+    Map<Operand, Expr> bySource = new HashMap<>();
+    for (Operand source : sources) {
+      Expr sum = cotangents.get(representative.apply(source));
+      if (sum != null) {
+        bySource.put(source, Cotangents.finish(sum, source.type()));
+      }
+    }
+    return bySource;
   }
 
   private static void accumulate(

@@ -27,12 +27,13 @@ public final class CustomGradient {
   private CustomGradient() {}
 
   public static <A, R> R apply(Fn<A, R> function, Fn<Pullback<A, R>, A> gradient, A argument) {
-    Flat<A> input = Flat.of(argument);
+    Flat<A> input = Flat.differentiable(argument, "the argument");
     Flat<R> output =
-        Flat.of(
+        Flat.differentiable(
             Closure.apply(
                 function,
-                input.with(input.tensors().stream().map(Transforms::stopGradient).toList())));
+                input.with(input.tensors().stream().map(Transforms::stopGradient).toList())),
+            "the result");
     List<Tensor> both = Stream.concat(input.tensors().stream(), output.tensors().stream()).toList();
     if (Dispatch.traceFor(both) == null
         && !Scope.current().watchesAny(both.stream().map(TensorHandle::unread).toList())) {

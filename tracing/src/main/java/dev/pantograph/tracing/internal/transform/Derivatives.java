@@ -1,7 +1,6 @@
 package dev.pantograph.tracing.internal.transform;
 
 import static dev.pantograph.graph.internal.Errors.invalidArgument;
-import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.op.Identity;
@@ -16,10 +15,11 @@ import dev.pantograph.tracing.internal.dispatch.Recording;
 import dev.pantograph.tracing.internal.dispatch.SourceLines;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import java.util.List;
-import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /** Derivatives of functions, all from the one reverse pass that a tape makes. */
 public final class Derivatives {
@@ -41,23 +41,24 @@ public final class Derivatives {
     }
 
     List<Tensor> pullBack(List<Tensor> targets, List<Tensor> seeds) {
-      Map<Tensor, Tensor> found = recording.pullBack(targets, seeds, sources);
-      return sources.stream()
-          .map(
-              source ->
-                  found.containsKey(source)
-                      ? requireNonNull(found.get(source))
-                      : Dispatch.apply(source, Numerics::zerosLike))
+      List<@Nullable Tensor> found = recording.pullBack(targets, seeds, sources);
+      return IntStream.range(0, sources.size())
+          .mapToObj(
+              i ->
+                  Objects.requireNonNullElseGet(
+                      found.get(i), () -> Dispatch.apply(sources.get(i), Numerics::zerosLike)))
           .toList();
     }
   }
 
   private static <P, R> Run<Flat<R>> run(Fn<P, R> function, Flat<P> at) {
-    return Run.of(at.tensors(), sources -> Flat.of(Closure.apply(function, at.with(sources))));
+    return Run.of(
+        at.tensors(),
+        sources -> Flat.differentiable(Closure.apply(function, at.with(sources)), "the result"));
   }
 
   public static <P> ValueAndGrad<P> valueAndGrad(Fn<P, Tensor> function, P argument) {
-    Flat<P> at = Flat.of(argument);
+    Flat<P> at = Flat.differentiable(argument, "the argument");
     Run<Flat<Tensor>> run = run(function, at);
     Tensor value = run.result().tensors().get(0);
     if (!value.dtype().isFloating()
@@ -74,7 +75,7 @@ public final class Derivatives {
 
   /** The reverse pass is linear in its seed, so reversing it in turn runs forward. */
   public static <P, R> Dual<R> jvp(Fn<P, R> function, P argument, P tangent) {
-    Flat<P> at = Flat.of(argument);
+    Flat<P> at = Flat.differentiable(argument, "the argument");
     List<Tensor> tangents = at.match(tangent, "the tangent");
     Run<Flat<R>> forward = run(function, at);
     Flat<R> result = forward.result();
@@ -88,7 +89,7 @@ public final class Derivatives {
 
   /** The function runs once, and its reverse pass is batched over a basis. */
   public static <P> P jacobian(Fn<P, Tensor> function, P argument) {
-    Flat<P> at = Flat.of(argument);
+    Flat<P> at = Flat.differentiable(argument, "the argument");
     Run<Flat<Tensor>> run = run(function, at);
     Tensor value = run.result().tensors().get(0);
     Tensor positions = Ops.range(value.size());

@@ -18,6 +18,24 @@ record Flat<T>(Structure structure, List<Tensor> tensors) {
     return new Flat<>(flattener.flatten(value), flattener.values());
   }
 
+  /**
+   * The same for a value that a derivative is taken of or by. The derivative has its structure, so
+   * any number that is no tensor would come back as it is.
+   */
+  static <T> Flat<T> differentiable(T value, String what) {
+    Flattener flattener = new Flattener();
+    Structure structure = flattener.flatten(value);
+    String obstacle = Differentiability.obstacle(structure, !flattener.tensors().isEmpty());
+    if (obstacle != null) {
+      throw SourceLines.locate(
+          invalidArgument(
+              "%s %s. Derivatives are of tensors, alone or in records, lists, maps and arrays; let"
+                  + " the function capture anything else.",
+              what, obstacle));
+    }
+    return new Flat<>(structure, flattener.values());
+  }
+
   T with(List<Tensor> others) {
     return Flattener.rebuild(structure, others);
   }

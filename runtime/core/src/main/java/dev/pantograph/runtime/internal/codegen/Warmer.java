@@ -51,9 +51,10 @@ public final class Warmer {
     synchronized (LOCK) {
       PENDING.add(request);
       if (thread == null) {
-        thread = new Thread(Warmer::work, "pantograph-warmer");
-        thread.setDaemon(true);
-        thread.start();
+        Thread started = new Thread(Warmer::work, "pantograph-warmer");
+        started.setDaemon(true);
+        started.start();
+        thread = started;
       }
     }
   }
@@ -111,11 +112,21 @@ public final class Warmer {
     for (Request request = next(false); request != null; ) {
       boolean finished = true;
       try {
-        finished = warm(request.job().get());
-      } catch (RuntimeException | LinkageError e) {
-        abandon("a kernel", e);
+        finished = attempt(request);
+      } catch (OutOfMemoryError full) {
+        // Some call has filled the heap. The code asks again if it is still in use.
+        request.dropped().run();
       }
       request = next(finished);
+    }
+  }
+
+  private static boolean attempt(Request request) {
+    try {
+      return warm(request.job().get());
+    } catch (RuntimeException | LinkageError e) {
+      abandon("a kernel", e);
+      return true;
     }
   }
 

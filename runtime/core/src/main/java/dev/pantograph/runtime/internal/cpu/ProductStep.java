@@ -3,6 +3,8 @@ package dev.pantograph.runtime.internal.cpu;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.value.ArrayBytes;
+import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.codegen.MicroKernel;
 import dev.pantograph.runtime.internal.codegen.ProductTile;
 import dev.pantograph.runtime.internal.codegen.Tiered;
@@ -18,6 +20,12 @@ import java.util.List;
 final class ProductStep implements Step {
   /** The most of the inner axis that one block spans. A longer one takes several rounds. */
   private static final int SLAB = 4 * ProductTile.DEPTH;
+
+  /**
+   * The most stretches that are added up in float32. Their sums then move to doubles, so that the
+   * error does not grow with the depth.
+   */
+  private static final int MAX_STRETCHES = 256;
 
   /** The fewest multiplications that are worth a task of their own. */
   private static final long TASK_WORK = 1 << 19;
@@ -113,13 +121,30 @@ final class ProductStep implements Step {
       Object b = registers.storage(task.inputs().get(1).buffer());
       Object out = registers.output(task.output());
       MicroKernel kernel = microKernel.use((long) pieces * bandRows * blockColumns * depth / 16);
-      for (int inner = 0; inner < depth; inner += slab) {
+      double[] totals =
+          out instanceof float[] && depth / stretch > MAX_STRETCHES
+              ? new double[HostArray.sizeOf((TensorType) task.output().type())]
+              : null;
+      for (int inner = 0, start = 0; inner < depth; inner += slab) {
         int extra = inner == 0 ? ahead : 0;
         pool.run(
             extra + Tiling.ceilDiv(pieces, piecesPerTask),
-            spares.before(extra, new Round(kernel, a, b, out, inner)));
+            spares.before(extra, new Round(kernel, a, b, out, start, inner)));
+        if (totals != null
+            && (depth - inner <= slab || (inner - start) / stretch >= MAX_STRETCHES)) {
+          carry((float[]) out, totals);
+          start = inner + slab;
+        }
       }
     };
+  }
+
+  /** Adds the sums to the totals, and replaces them by those. */
+  private static void carry(float[] sums, double[] totals) {
+    for (int i = 0; i < totals.length; i++) {
+      totals[i] += sums[i];
+      sums[i] = (float) totals[i];
+    }
   }
 
   /** One slab of one call. */
@@ -128,13 +153,18 @@ final class ProductStep implements Step {
     private final Object a;
     private final Object b;
     private final Object out;
+
+    /** Where along the inner axis the sums in the output began. */
+    private final int origin;
+
     private final int from;
     private final int to;
 
     /** Stands for this round in a thread's panels, which must keep no tensor alive. */
     private final Object token = new Object();
 
-    Round(MicroKernel kernel, Object a, Object b, Object out, int from) {
+    Round(MicroKernel kernel, Object a, Object b, Object out, int origin, int from) {
+      this.origin = origin;
       this.kernel = kernel;
       this.a = a;
       this.b = b;
@@ -167,7 +197,7 @@ final class ProductStep implements Step {
             panels.multiply(
                 (inner - from) * blockColumns,
                 length,
-                inner > 0,
+                inner > origin,
                 out,
                 (matrix * rows + row) * columns + firstColumn,
                 columns,

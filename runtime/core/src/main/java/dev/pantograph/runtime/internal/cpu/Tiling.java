@@ -31,6 +31,9 @@ final class Tiling {
   /** A tall tile has whole vectors of rows, for the loops whose lanes are rows. */
   private static final int ROW_MULTIPLE = LoopBody.GRAIN_BYTES / Float.BYTES;
 
+  /** The most terms that one chunk should add down a column, where they come one after another. */
+  private static final int MAX_RUN = 2048;
+
   /** Elements of partial results that a reduction may always use. */
   private static final int PARTIALS = 1 << 14;
 
@@ -65,7 +68,17 @@ final class Tiling {
     int size = Layout.dense(dims).size();
     tiles = size / rows / columns * rowTiles * columnTiles;
 
-    int wanted = (int) Math.min(tiles, (long) size * cost / CHUNK_WORK);
+    int runs =
+        kernel.ports().stream()
+            .filter(
+                port ->
+                    port.role() == Kernel.Role.SHARED_OUTPUT
+                        && port.buffer().dtype().isFloating()
+                        && port.layout().strides().get(dims.size() - 1) != 0)
+            .mapToInt(port -> size / HostArray.sizeOf((TensorType) port.buffer().type()) / MAX_RUN)
+            .max()
+            .orElse(0);
+    int wanted = (int) Math.min(tiles, Math.max(runs, (long) size * cost / CHUNK_WORK));
     // Each chunk sums into a copy of a shared output, which also keeps long sums accurate. The
     // copies must stay small.
     int shared =

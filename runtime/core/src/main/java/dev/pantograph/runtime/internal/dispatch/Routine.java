@@ -94,8 +94,16 @@ public final class Routine implements Work {
   public List<TensorHandle> run(Binding binding, List<TensorHandle> inputs, Site site) {
     Compiled code = prepare(binding, inputs, site);
     Run run = new Run(binding.member());
-    Iterator<Datum> values =
-        code.schedule().run(Handles.data(inputs, binding.member()), run).iterator();
+    Iterator<Datum> values;
+    try {
+      values = code.schedule().run(Handles.data(inputs, binding.member()), run).iterator();
+    } catch (OutOfMemoryError full) {
+      // Only here has the call let go of what it made, so that there is room for an exception.
+      throw Limits.noRoom(
+          "what function "
+              + name
+              + " holds at one time, such as a list or the steps of a loop's gradient");
+    }
     List<TensorHandle> results = new ArrayList<>(code.results().size());
     for (Location location : code.results()) {
       results.add(wrap(location, values, run));

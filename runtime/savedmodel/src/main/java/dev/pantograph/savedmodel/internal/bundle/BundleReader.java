@@ -1,17 +1,13 @@
 package dev.pantograph.savedmodel.internal.bundle;
 
 import static dev.pantograph.graph.internal.Errors.notFound;
-import static dev.pantograph.graph.internal.Errors.require;
-import static dev.pantograph.graph.internal.Errors.unimplemented;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.joining;
+import static java.util.Objects.requireNonNull;
 
 import com.google.common.io.ByteStreams;
-import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedInputStream;
-import com.google.protobuf.InvalidProtocolBufferException;
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.PantographException;
+import dev.pantograph.graph.internal.Cancellation;
 import dev.pantograph.graph.internal.FileAccess;
 import dev.pantograph.graph.internal.value.ArrayBytes;
 import dev.pantograph.graph.internal.value.HostArray;
@@ -19,7 +15,6 @@ import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.wire.Protos;
 import dev.pantograph.proto.DataType;
 import dev.pantograph.proto.internal.BundleEntryProto;
-import dev.pantograph.proto.internal.BundleHeaderProto;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -29,17 +24,16 @@ import java.nio.ByteOrder;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
-import java.util.SortedMap;
-import java.util.TreeMap;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 import java.util.zip.CheckedInputStream;
 
@@ -47,41 +41,62 @@ import java.util.zip.CheckedInputStream;
  * Reads a checkpoint. Each tensor's size is checked against its file before anything is allocated,
  * and its checksum after it is read.
  */
-public final class BundleReader {
+public final class BundleReader implements AutoCloseable {
   static final int CHUNK = 1 << 16;
 
   private final Path prefix;
-  private final UnaryOperator<Path> confine;
-  private final SortedMap<String, BundleEntryProto> entries = new TreeMap<>();
-  private final int shards;
+  private final BundleIndex index;
+  private final Map<Integer, FileChannel> shards = new HashMap<>();
+  private final Set<BundleEntryProto> read = Collections.newSetFromMap(new IdentityHashMap<>());
 
-  /** {@code confine} checks each file before it is opened. */
-  public BundleReader(Path prefix, UnaryOperator<Path> confine) {
+  private BundleReader(Path prefix, BundleIndex index) {
     this.prefix = prefix;
-    this.confine = confine;
-    Path index = confine.apply(indexOf(prefix));
-    shards =
-        FileAccess.reading(
-            index,
-            () -> {
-              SortedMap<String, ByteString> table = SortedTable.read(FileAccess.bytesOf(index));
-              try {
-                BundleHeaderProto header =
-                    BundleHeaderProto.parseFrom(
-                        Objects.requireNonNullElse(table.remove(""), ByteString.EMPTY));
-                SortedTable.expect(header.getNumShards() > 0, "it has no header");
-                if (header.getEndianness() != 0 || header.getVersion().getMinConsumer() > 1) {
-                  throw unimplemented(
-                      "a big-endian checkpoint, or one of a later version, is not supported.");
-                }
-                for (Map.Entry<String, ByteString> entry : table.entrySet()) {
-                  entries.put(entry.getKey(), BundleEntryProto.parseFrom(entry.getValue()));
-                }
-                return header.getNumShards();
-              } catch (InvalidProtocolBufferException e) {
-                throw new EOFException(e.getMessage());
-              }
-            });
+    this.index = index;
+  }
+
+  /**
+   * Opens the data files at once, since a save may soon delete or replace them. They are the
+   * index's own if that is the same afterwards.
+   *
+   * @param confine checks each file before it is opened
+   */
+  public static BundleReader open(Path prefix, UnaryOperator<Path> confine) {
+    Supplier<BundleIndex> current = () -> BundleIndex.read(confine.apply(indexOf(prefix)));
+    while (true) {
+      Cancellation.current().poll();
+      BundleReader reader = new BundleReader(prefix, current.get());
+      try {
+        for (int shard : reader.index.usedShards()) {
+          Path file = confine.apply(reader.fileOf(shard));
+          reader.shards.put(shard, FileAccess.reading(file, () -> FileChannel.open(file)));
+        }
+        if (reader.index.equals(current.get())) {
+          return reader;
+        }
+        reader.close();
+      } catch (PantographException failure) {
+        reader.close();
+        if (reader.index.equals(current.get())) {
+          throw failure;
+        }
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    shards.forEach(
+        (shard, channel) ->
+            FileAccess.reading(
+                fileOf(shard),
+                () -> {
+                  channel.close();
+                  return true;
+                }));
+  }
+
+  private Path fileOf(int shard) {
+    return shardOf(prefix, shard, index.header().getNumShards());
   }
 
   public static Path indexOf(Path prefix) {
@@ -93,34 +108,73 @@ public final class BundleReader {
         prefix.getFileName() + String.format(Locale.ROOT, ".data-%05d-of-%05d", shard, shards));
   }
 
-  /** A name as the index has it. */
-  public static String key(String name) {
-    return new String(name.getBytes(UTF_8), ISO_8859_1);
-  }
-
-  int shards() {
-    return shards;
-  }
-
+  /** Of whole tensors. The key of a slice starts with a zero. */
   public List<String> names() {
-    return entries.keySet().stream()
-        .map(key -> new String(key.getBytes(ISO_8859_1), UTF_8))
+    return index.entries().keySet().stream()
+        .filter(key -> !key.startsWith("\0"))
+        .map(BundleIndex::name)
         .toList();
   }
 
-  private BundleEntryProto entry(String key) {
-    BundleEntryProto entry = entries.get(key);
-    if (entry == null || entry.getSlicesCount() > 0) {
-      throw notFound(
-          "%s has no tensor '%s', or has it in other slices.",
-          indexOf(prefix), key.replaceAll("\\p{Cntrl}", ""));
+  /** What {@link BundleWriter#write} was given. */
+  public Map<String, String> aliases() {
+    return index.header().getAliasesMap();
+  }
+
+  private BundleEntryProto entry(String name) {
+    BundleEntryProto entry = index.entries().get(BundleIndex.key(name));
+    if (entry == null) {
+      throw notFound("%s has no tensor '%s'.", indexOf(prefix), name.replaceAll("\\p{Cntrl}", ""));
     }
     return entry;
   }
 
-  public TensorType typeOf(String key) {
-    return new TensorType(
-        Protos.decode(entry(key).getDtype()), Protos.decode(entry(key).getShape()));
+  public boolean hasSupportedDType(String name) {
+    return Protos.isSupported(entry(name).getDtype());
+  }
+
+  public TensorType typeOf(String name) {
+    return typeOf(entry(name));
+  }
+
+  private static TensorType typeOf(BundleEntryProto entry) {
+    return new TensorType(Protos.decode(entry.getDtype()), Protos.decode(entry.getShape()));
+  }
+
+  /** The whole tensor, however it is stored. */
+  public HostArray read(String name) {
+    if (entry(name).getSlicesCount() == 0) {
+      return read(entry(name));
+    }
+    Map<TensorSlice, HostArray> parts = new HashMap<>();
+    slicesOf(name).forEach(slice -> parts.computeIfAbsent(slice, key -> readStored(name, slice)));
+    return FileAccess.reading(indexOf(prefix), () -> TensorSlice.join(typeOf(name), parts));
+  }
+
+  public HostArray read(String name, TensorSlice slice) {
+    return slicesOf(name).contains(slice) ? readStored(name, slice) : slice.cutFrom(read(name));
+  }
+
+  private List<TensorSlice> slicesOf(String name) {
+    return entry(name).getSlicesList().stream().map(TensorSlice::of).toList();
+  }
+
+  private HostArray readStored(String name, TensorSlice slice) {
+    return read(
+        FileAccess.reading(
+            indexOf(prefix),
+            () -> {
+              TensorType type = slice.typeWithin(typeOf(name));
+              BundleEntryProto entry =
+                  index
+                      .entries()
+                      .getOrDefault(
+                          slice.key(BundleIndex.key(name)), BundleEntryProto.getDefaultInstance());
+              SortedTable.expect(
+                  entry.hasShape() && entry.getSlicesCount() == 0 && typeOf(entry).equals(type),
+                  "a slice is missing");
+              return entry;
+            }));
   }
 
   private interface Reading<T> {
@@ -128,33 +182,32 @@ public final class BundleReader {
   }
 
   private <T> T reading(BundleEntryProto entry, Reading<T> body) {
-    Path file = confine.apply(shardOf(prefix, entry.getShardId(), shards));
+
+    FileChannel channel = requireNonNull(shards.get(entry.getShardId()));
     return FileAccess.reading(
-        file,
+        fileOf(entry.getShardId()),
         () -> {
-          try (FileChannel channel = FileChannel.open(file)) {
-            SortedTable.expect(
-                entry.getOffset() >= 0
-                    && entry.getSize() >= 0
-                    && entry.getSize() <= channel.size() - entry.getOffset(),
-                "a tensor lies past its end");
-            CRC32C crc = new CRC32C();
-            T result =
-                body.read(
-                    ByteStreams.limit(
-                        Channels.newInputStream(channel.position(entry.getOffset())),
-                        entry.getSize()),
-                    crc);
-            SortedTable.expect(
-                SortedTable.masked(crc) == entry.getCrc32C(), "a tensor's checksum is wrong");
-            return result;
-          }
+          SortedTable.expect(
+              entry.getOffset() >= 0
+                  && entry.getSize() >= 0
+                  && entry.getSize() <= channel.size() - entry.getOffset(),
+              "a tensor lies past its end");
+          CRC32C crc = new CRC32C();
+          T result =
+              body.read(
+                  ByteStreams.limit(
+                      Channels.newInputStream(channel.position(entry.getOffset())),
+                      entry.getSize()),
+                  crc);
+          SortedTable.expect(
+              SortedTable.masked(crc) == entry.getCrc32C(), "a tensor's checksum is wrong");
+          read.add(entry);
+          return result;
         });
   }
 
-  public HostArray read(String key) {
-    BundleEntryProto entry = entry(key);
-    TensorType type = typeOf(key);
+  private HostArray read(BundleEntryProto entry) {
+    TensorType type = typeOf(entry);
     return reading(
         entry,
         (in, crc) -> {
@@ -202,52 +255,22 @@ public final class BundleReader {
     }
   }
 
-  /** Checks every tensor but some, and keeps none. */
-  public void verifyAllBut(Set<String> keys) {
-    entries.forEach(
-        (key, entry) -> {
-          if (keys.contains(key)
-              || entry.getSlicesCount() > 0
-              || entry.getDtype() == DataType.DT_VARIANT) {
-            return;
-          }
-          if (entry.getDtype() == DataType.DT_STRING) {
-            read(key);
-          } else {
-            reading(
-                entry,
-                (in, crc) ->
-                    new CheckedInputStream(in, crc).transferTo(OutputStream.nullOutputStream()));
-          }
-        });
-  }
-
-  /**
-   * The key of one slice of a partitioned variable, from a spec such as {@code 4 2 0,2:-}: the
-   * whole shape, then a start and a length, or a dash, for each axis.
-   */
-  public static String sliceKey(String name, String spec) {
-    String[] extents = spec.substring(spec.lastIndexOf(' ') + 1).split(":", -1);
-    StringBuilder key =
-        new StringBuilder("\0").append(key(name)).append("\0\1\1").append((char) extents.length);
-    for (String extent : extents) {
-      require(extent.matches("-|\\d{1,15},\\d{1,15}"), "'%s' is no slice of a variable.", spec);
-      Stream.of((extent.equals("-") ? "0,-1" : extent).split(","))
-          .mapToLong(Long::parseLong)
-          .forEach(number -> key.append(ordered(number)));
+  /** Checks every tensor that has not been read, and keeps none. */
+  public void verifyUnread() {
+    for (BundleEntryProto entry : index.entries().values()) {
+      if (read.contains(entry)
+          || entry.getSlicesCount() > 0
+          || entry.getDtype() == DataType.DT_VARIANT) {
+        continue;
+      }
+      if (entry.getDtype() == DataType.DT_STRING) {
+        read(entry);
+      } else {
+        reading(
+            entry,
+            (in, crc) ->
+                new CheckedInputStream(in, crc).transferTo(OutputStream.nullOutputStream()));
+      }
     }
-    return key.toString();
-  }
-
-  /**
-   * A signed number in bytes that sort as it does: one leading bit for each byte, flipped for a
-   * negative number.
-   */
-  private static String ordered(long number) {
-    int bytes = (Long.SIZE - Long.numberOfLeadingZeros(number < 0 ? ~number : number)) / 7 + 1;
-    long bits = number ^ (((1L << bytes) - 1) << (7 * bytes));
-    return IntStream.range(0, bytes)
-        .mapToObj(i -> Character.toString((int) (bits >> (Byte.SIZE * (bytes - 1 - i))) & 0xFF))
-        .collect(joining());
   }
 }

@@ -31,8 +31,13 @@ import java.util.zip.CheckedOutputStream;
 public final class BundleWriter {
   private BundleWriter() {}
 
-  /** Each tensor is asked for when it is written. Saves within one process take turns. */
-  public static synchronized void write(Path prefix, Map<String, Supplier<HostArray>> tensors) {
+  /**
+   * Each tensor is asked for when it is written. Saves within one process take turns.
+   *
+   * @param aliases what the header keeps of the other paths to the tensors
+   */
+  public static synchronized void write(
+      Path prefix, Map<String, Supplier<HostArray>> tensors, Map<String, String> aliases) {
     int old = shardsAt(prefix);
     int shards = old == 1 ? 2 : 1;
     SortedMap<String, ByteString> index =
@@ -41,6 +46,7 @@ public final class BundleWriter {
                 "",
                 BundleHeaderProto.newBuilder()
                     .setNumShards(shards)
+                    .putAllAliases(aliases)
                     .setVersion(VersionDef.newBuilder().setProducer(1))
                     .build()
                     .toByteString()));
@@ -56,7 +62,7 @@ public final class BundleWriter {
                     .setShape(Protos.encode(array.shape()))
                     .setOffset(out.getCount());
             entry.setCrc32C(write(array, out)).setSize(out.getCount() - entry.getOffset());
-            index.put(BundleReader.key(tensor.getKey()), entry.build().toByteString());
+            index.put(BundleIndex.key(tensor.getKey()), entry.build().toByteString());
           }
         });
     if (shards == 2) {
@@ -73,7 +79,7 @@ public final class BundleWriter {
   /** 0 if there is no checkpoint that can be read. */
   private static int shardsAt(Path prefix) {
     try {
-      return new BundleReader(prefix, file -> file).shards();
+      return BundleIndex.read(BundleReader.indexOf(prefix)).header().getNumShards();
     } catch (PantographException unreadable) {
       return 0;
     }

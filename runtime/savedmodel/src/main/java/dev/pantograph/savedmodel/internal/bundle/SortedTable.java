@@ -9,11 +9,14 @@ import com.google.protobuf.CodedOutputStream;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.internal.Errors;
+import io.airlift.compress.MalformedInputException;
+import io.airlift.compress.snappy.SnappyDecompressor;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,9 +25,9 @@ import java.util.TreeMap;
 import java.util.zip.CRC32C;
 
 /**
- * LevelDB's table format, uncompressed. Blocks of keys and values are followed by a block of their
- * places, and a footer that points to that. Keys are bytes, held here as Latin-1 so that they sort
- * the same.
+ * LevelDB's table format, in which a block may be compressed with Snappy. Blocks of keys and values
+ * are followed by a block of their places, and a footer that points to that. Keys are bytes, held
+ * here as Latin-1 so that they sort the same.
  */
 final class SortedTable {
   private static final long MAGIC = 0xdb4775248b80fb57L;
@@ -32,6 +35,11 @@ final class SortedTable {
 
   /** After each block: its compression, and a checksum. */
   private static final int TRAILER = 5;
+
+  private static final byte SNAPPY = 1;
+
+  /** Snappy takes three bytes for at most 64. */
+  private static final int MAX_EXPANSION = 22;
 
   private SortedTable() {}
 
@@ -87,13 +95,36 @@ final class SortedTable {
     expect(
         checksum(bytes, (int) offset, (int) size + 1) == file.getInt(end + 1),
         "a checksum is wrong");
-    if (file.get(end) != 0) {
-      throw unimplemented("a compressed index is not supported.");
+    if (file.get(end) > SNAPPY || file.get(end) < 0) {
+      throw unimplemented("an index that is compressed with anything but Snappy is not supported.");
     }
-    long length =
-        size - Integer.BYTES * (1 + Integer.toUnsignedLong(file.getInt(end - Integer.BYTES)));
+    byte[] stored = Arrays.copyOfRange(bytes, (int) offset, end);
+    return entries(file.get(end) == SNAPPY ? decompress(stored) : stored);
+  }
+
+  private static byte[] decompress(byte[] block) throws IOException {
+    int length = CodedInputStream.newInstance(block).readRawVarint32();
+    expect(
+        length >= Integer.BYTES && length / MAX_EXPANSION <= block.length,
+        "a block cannot expand to the size that it gives");
+    try {
+      byte[] plain = new byte[length];
+      new SnappyDecompressor().decompress(block, 0, block.length, plain, 0, length);
+      return plain;
+    } catch (MalformedInputException e) {
+      throw new IOException(e);
+    }
+  }
+
+  /**
+   * The block ends with the places of some keys, which a full read does not need, and their number.
+   */
+  private static Map<String, ByteString> entries(byte[] block) throws IOException {
+    int restarts =
+        ByteBuffer.wrap(block).order(ByteOrder.LITTLE_ENDIAN).getInt(block.length - Integer.BYTES);
+    long length = block.length - Integer.BYTES * (1 + Integer.toUnsignedLong(restarts));
     expect(length >= 0, "a block is too short");
-    CodedInputStream in = CodedInputStream.newInstance(bytes, (int) offset, (int) length);
+    CodedInputStream in = CodedInputStream.newInstance(block, 0, (int) length);
     Map<String, ByteString> entries = new LinkedHashMap<>();
     for (String key = ""; !in.isAtEnd(); ) {
       int shared = in.readRawVarint32();

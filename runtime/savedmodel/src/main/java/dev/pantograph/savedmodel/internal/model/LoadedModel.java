@@ -4,19 +4,16 @@ import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.PantographException;
+import dev.pantograph.graph.PantographException.Code;
+import dev.pantograph.graph.internal.Cancellation;
 import dev.pantograph.graph.internal.Errors;
-import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.interpreter.Interpreter;
-import dev.pantograph.graph.internal.ir.Emitter;
-import dev.pantograph.graph.internal.ir.Graph;
-import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.HostVariable;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ResourceType;
 import dev.pantograph.graph.internal.value.TensorType;
-import dev.pantograph.graph.internal.wire.Definition;
 import dev.pantograph.graph.internal.wire.Importer;
 import dev.pantograph.graph.internal.wire.Library;
 import dev.pantograph.graph.internal.wire.Protos;
@@ -30,7 +27,6 @@ import dev.pantograph.tracing.internal.dispatch.HostHandle;
 import dev.pantograph.tracing.internal.dispatch.Literals;
 import dev.pantograph.tracing.internal.dispatch.Readers;
 import dev.pantograph.tracing.internal.dispatch.Scope;
-import dev.pantograph.tracing.internal.dispatch.VariableHandle;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.HashMap;
@@ -38,8 +34,10 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -52,7 +50,7 @@ public final class LoadedModel {
 
   private final Folder folder;
   private final MetaGraph meta;
-  private final List<Definition> functions;
+
   private final Library.Source library;
 
   /** By the name under which nodes share them. */
@@ -61,17 +59,40 @@ public final class LoadedModel {
   private final Map<String, Variable> placed = new LinkedHashMap<>();
   private final Set<String> tables = new HashSet<>();
 
-  /** The state that an initializer with missing ops was to fill. */
+  /**
+   * The state that has a dtype that we lack, or that an initializer with missing ops was to fill.
+   */
   private final Map<String, PantographException> unavailable = new HashMap<>();
 
-  /** {@code ops} has those that users added. */
-  public LoadedModel(Path root, Library.Source ops) {
-    folder = new Folder(root);
+  /**
+   * {@code ops} has those that users added. A model that is replaced meanwhile is read again, so
+   * that graph and weights belong together.
+   */
+  public static LoadedModel load(Path root, Library.Source ops) {
+    Folder folder = new Folder(root);
+    while (true) {
+      Cancellation.current().poll();
+      Optional<Object> version = folder.version();
+      try {
+        LoadedModel model = new LoadedModel(folder, ops);
+        if (version.equals(folder.version())) {
+          return model;
+        }
+      } catch (PantographException failure) {
+        if (version.equals(folder.version())) {
+          throw failure;
+        }
+      }
+    }
+  }
+
+  private LoadedModel(Folder folder, Library.Source ops) {
+    this.folder = folder;
     meta = new MetaGraph(folder);
-    functions = meta.functions();
+
     library =
         Library.Source.of(
-                functions,
+                meta.functions(),
                 type ->
                     type.equals("InitializeTableFromTextFileV2")
                         ? Tables.fromTextFile(folder::asset)
@@ -103,37 +124,47 @@ public final class LoadedModel {
 
   /** Makes a node's variable or table, if need be, and gives its name. */
   private String declare(NodeDef node) {
-    Function<String, AttrValue> attribute =
-        name -> node.getAttrOrDefault(name, AttrValue.getDefaultInstance());
     state.computeIfAbsent(
         nameOf(node),
-        name ->
-            meta.inGraphFile(
-                () -> {
-                  if (!node.getOp().contains("Table")) {
-                    return new HostVariable(
-                        new ResourceType(
-                            new TensorType(
-                                Protos.decode(attribute.apply("dtype").getType()),
-                                Protos.decode(attribute.apply("shape").getShape()))));
-                  }
-                  HostVariable table = new HostVariable(new ResourceType(Tables.TYPE));
-                  table.assign(
-                      Tables.empty(
-                          Protos.decode(attribute.apply("key_dtype").getType()),
-                          new TensorType(
-                              Protos.decode(attribute.apply("value_dtype").getType()),
-                              Protos.decode(attribute.apply("value_shape").getShape()))));
-                  tables.add(name);
-                  return table;
-                }));
+        name -> {
+          try {
+            return meta.inGraphFile(() -> allocate(node));
+          } catch (PantographException failure) {
+            if (failure.code() != Code.UNIMPLEMENTED) {
+              throw failure;
+            }
+            // Only a signature that uses it need fail.
+            unavailable.put(name, failure);
+            return new HostVariable(new ResourceType(TensorType.of(DType.STRING)));
+          }
+        });
     return nameOf(node);
   }
 
-  private List<Datum> arguments(List<String> strings, Subgraph subgraph) {
+  private HostVariable allocate(NodeDef node) {
+    Function<String, AttrValue> attribute =
+        name -> node.getAttrOrDefault(name, AttrValue.getDefaultInstance());
+    BiFunction<String, String, TensorType> type =
+        (dtype, shape) ->
+            new TensorType(
+                Protos.decode(attribute.apply(dtype).getType()),
+                Protos.decode(attribute.apply(shape).getShape()));
+    if (!node.getOp().contains("Table")) {
+      return new HostVariable(new ResourceType(type.apply("dtype", "shape")));
+    }
+    HostVariable table = new HostVariable(new ResourceType(Tables.TYPE));
+    table.assign(
+        Tables.empty(
+            Protos.decode(attribute.apply("key_dtype").getType()),
+            type.apply("value_dtype", "value_shape")));
+    tables.add(nameOf(node));
+    return table;
+  }
+
+  private List<Datum> arguments(List<String> strings, List<NodeDef> resources) {
     return Stream.<Datum>concat(
             strings.stream().map(HostArray::text),
-            subgraph.state().stream().map(node -> state.get(declare(node))))
+            resources.stream().map(node -> state.get(declare(node))))
         .toList();
   }
 
@@ -142,36 +173,26 @@ public final class LoadedModel {
    * weight twice.
    */
   private void restore(Subgraph restore, Set<String> reachable) {
-    BundleReader bundle = new BundleReader(folder.variables(), folder::confine);
-    Set<String> read = new HashSet<>();
-    List<Datum> arguments = arguments(List.of(""), restore);
-    Set<Datum> wanted = reachable.stream().map(state::get).collect(Collectors.toSet());
-    Graph whole =
-        meta.inGraphFile(
-            () ->
-                Importer.lower(
-                    Library.link(
-                        restore.function(),
-                        Library.Source.of(
-                            functions,
-                            type ->
-                                type.equals("RestoreV2")
-                                    ? RestoreRule.of(bundle, read)
-                                    : library.findOp(type))),
-                    Operand.typesOf(arguments)));
-    Region pruned =
-        Region.build(
-            List.of(),
-            (emitter, none) -> {
-              Emitter skipping =
-                  (op, inputs, site) ->
-                      op == VariableOp.ASSIGN && !wanted.contains(inputs.get(0))
-                          ? List.of()
-                          : emitter.emit(op, inputs, site);
-              return skipping.inline(whole, skipping.wrap(arguments));
-            });
-    Interpreter.run(pruned.graph(), pruned.captures().stream().map(Datum.class::cast).toList());
-    bundle.verifyAllBut(read);
+    Map<NodeDef, NodeDef> originals = meta.originals();
+    List<NodeDef> targets =
+        restore.state().stream()
+            .map(
+                node -> {
+                  NodeDef original = originals.get(node);
+                  return original == null
+                          || reachable.contains(nameOf(node))
+                          || restore.state().contains(original)
+                      ? node
+                      : original;
+                })
+            .toList();
+    try (BundleReader bundle = BundleReader.open(folder.variables(), folder::confine)) {
+      new Restorer(meta, library, bundle)
+          .run(
+              restore.function(),
+              arguments(List.of(""), targets),
+              reachable.stream().map(state::get).collect(Collectors.toSet()));
+    }
   }
 
   private void initialize(Subgraph initializer) {
@@ -180,7 +201,7 @@ public final class LoadedModel {
             meta.assets().stream()
                 .map(asset -> folder.asset(asset.getFilename()).toString())
                 .toList(),
-            initializer);
+            initializer.state());
     Library linked;
     try {
       linked = Library.link(initializer.function(), library);
@@ -201,8 +222,8 @@ public final class LoadedModel {
         .forEach(
             name -> {
               Variable restored =
-                  new VariableHandle(
-                      new HostHandle(requireNonNull(state.get(name)), HostHandle.DEFAULT_DEVICE));
+                  new HostHandle(requireNonNull(state.get(name)), HostHandle.DEFAULT_DEVICE)
+                      .asVariable();
               boolean stays =
                   Scope.current().device().matches(HostHandle.DEFAULT_DEVICE)
                       || restored.dtype() == DType.STRING;
@@ -214,6 +235,12 @@ public final class LoadedModel {
   public Map<String, Variable> variables() {
     Map<String, Variable> variables = new TreeMap<>(placed);
     variables.keySet().removeAll(tables);
+    unavailable.forEach(
+        (name, failure) -> {
+          if (failure.code() == Code.UNIMPLEMENTED) {
+            variables.remove(name);
+          }
+        });
     return Collections.unmodifiableMap(variables);
   }
 

@@ -16,18 +16,13 @@ import dev.pantograph.proto.NodeDef;
 import dev.pantograph.proto.internal.AssetFileDef;
 import dev.pantograph.proto.internal.CollectionDef;
 import dev.pantograph.proto.internal.MetaGraphDef;
-import dev.pantograph.proto.internal.SavedModelDef;
 import dev.pantograph.proto.internal.SaverDef;
 import dev.pantograph.proto.internal.SignatureDef;
 import dev.pantograph.proto.internal.TensorInfo;
-import java.io.EOFException;
-import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -38,6 +33,7 @@ import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** What {@code saved_model.pb} says: signatures, initializers and assets, each as a function. */
 public final class MetaGraph {
@@ -48,7 +44,12 @@ public final class MetaGraph {
 
   MetaGraph(Folder folder) {
     this.folder = folder;
-    meta = FileAccess.reading(folder.graph(), () -> parse(folder.confine(folder.graph())));
+    meta =
+        FileAccess.reading(
+            folder.graph(),
+            () ->
+                GraphFile.read(
+                    folder.confine(folder.graph()), !folder.graph().equals(folder.binaryGraph())));
     meta.getGraphDef().getNodeList().forEach(node -> graph.put(node.getName(), node));
   }
 
@@ -90,17 +91,27 @@ public final class MetaGraph {
     }
   }
 
-  private static MetaGraphDef parse(Path file) throws IOException {
-    try (InputStream in = FileAccess.streamOf(file)) {
-      return SavedModelDef.parseFrom(in).getMetaGraphsList().stream()
-          .filter(each -> each.getSignatureDefCount() > 0)
-          .min(
-              Comparator.comparing(
-                  each -> !each.getMetaInfoDef().getTagsList().equals(List.of("serve"))))
-          .orElseThrow(() -> new EOFException("it has no graph with signatures"));
-    } catch (InvalidProtocolBufferException e) {
-      throw new EOFException(e.getMessage());
+  /**
+   * For each variable that starts as a copy of another, that other's node. Keras 3 has {@code
+   * tf.saved_model.save} store such copies in place of the variables that the signatures use.
+   */
+  Map<NodeDef, NodeDef> originals() {
+    Map<NodeDef, NodeDef> originals = new HashMap<>();
+    for (NodeDef assign : graph.values()) {
+      NodeDef copy = input(assign, "AssignVariableOp", 0);
+      NodeDef original = input(input(assign, "AssignVariableOp", 1), "ReadVariableOp", 0);
+      if (copy != null && original != null && Subgraph.isState(original)) {
+        originals.put(copy, original);
+      }
     }
+    return originals;
+  }
+
+  /** Null unless the node has this type, and such an input. */
+  private @Nullable NodeDef input(@Nullable NodeDef node, String type, int index) {
+    return node != null && node.getOp().equals(type) && index < node.getInputCount()
+        ? graph.get(Subgraph.nodeOf(node.getInput(index)))
+        : null;
   }
 
   /** The devices on which a model was trained say nothing of where it is to run. */
@@ -129,7 +140,24 @@ public final class MetaGraph {
           "%s has no signature called '%s'. It has: %s.",
           folder.root(), name, String.join(", ", signatureNames()));
     }
-    return meta.getSignatureDefOrThrow(name);
+    SignatureDef declared = meta.getSignatureDefOrThrow(name);
+    SignatureDef.Builder signature = declared.toBuilder();
+    declared.getInputsMap().forEach((key, info) -> signature.putInputs(key, asInGraph(info)));
+    declared.getOutputsMap().forEach((key, info) -> signature.putOutputs(key, asInGraph(info)));
+    return signature.build();
+  }
+
+  /**
+   * TensorFlow goes by a placeholder's own dtype, whatever a signature says. And it numbers the
+   * dtype of a reference to a variable 100 higher than that of the value.
+   */
+  private TensorInfo asInGraph(TensorInfo info) {
+    NodeDef node = graph.get(Subgraph.nodeOf(info.getName()));
+    int dtype =
+        node != null && node.getOp().equals("Placeholder") && node.containsAttr("dtype")
+            ? node.getAttrOrThrow("dtype").getTypeValue()
+            : info.getDtypeValue();
+    return info.toBuilder().setDtypeValue(dtype % 100).build();
   }
 
   /** Its inputs and outputs are in the order of their names. */

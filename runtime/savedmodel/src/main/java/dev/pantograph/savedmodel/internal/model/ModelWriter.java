@@ -26,6 +26,7 @@ import dev.pantograph.proto.OpDef;
 import dev.pantograph.proto.internal.CollectionDef;
 import dev.pantograph.proto.internal.MetaGraphDef;
 import dev.pantograph.proto.internal.SavedModelDef;
+import dev.pantograph.proto.internal.SaverDef;
 import dev.pantograph.proto.internal.SignatureDef;
 import dev.pantograph.proto.internal.TensorInfo;
 import dev.pantograph.proto.internal.VariableDef;
@@ -53,8 +54,6 @@ import java.util.stream.Stream;
 public final class ModelWriter {
   /** The version of graphs that TensorFlow 2.17 writes. */
   private static final int PRODUCER = 1882;
-
-  private static final int CHECKPOINT_V2 = 2;
 
   private final MetaGraphDef.Builder meta = MetaGraphDef.newBuilder();
   private final Map<String, FunctionDef> functions = new LinkedHashMap<>();
@@ -220,7 +219,7 @@ public final class ModelWriter {
         Map.of("dtypes", dtypes));
     meta.putCollectionDef("variables", CollectionDef.newBuilder().setBytesList(all).build())
         .getSaverDefBuilder()
-        .setVersion(CHECKPOINT_V2)
+        .setVersion(SaverDef.CheckpointFormatVersion.V2)
         .setFilenameTensorName(prefix + ":0")
         .setSaveTensorName(
             node("save/done", "Identity", List.of(prefix, "^save/store"), Map.of("T", DType.STRING))
@@ -248,9 +247,9 @@ public final class ModelWriter {
         Map<String, Supplier<HostArray>> values = new LinkedHashMap<>();
         variables.forEach(
             (resource, name) -> values.put(name, () -> Readers.host(resource.asUserSees())));
-        BundleWriter.write(partial.variables(), values);
+        BundleWriter.write(partial.variables(), values, Map.of());
         FileAccess.write(
-            partial.graph(),
+            partial.binaryGraph(),
             SavedModelDef.newBuilder().setSavedModelSchemaVersion(1).addMetaGraphs(meta).build()
                 ::writeTo);
         if (Files.exists(target)) {
@@ -273,7 +272,8 @@ public final class ModelWriter {
           file ->
               file.getFileName()
                       .toString()
-                      .matches("(saved_model|fingerprint|keras_metadata)\\.pb|variables|assets")
+                      .matches(
+                          "saved_model\\.pbtxt|(saved_model|fingerprint|keras_metadata)\\.pb|variables|assets")
                   && Files.exists(new Folder(folder).graph()));
     }
   }

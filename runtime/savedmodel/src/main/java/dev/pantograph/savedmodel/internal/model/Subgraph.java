@@ -71,7 +71,7 @@ public record Subgraph(Definition function, List<NodeDef> state) {
                 .getSignatureBuilder()
                 .addOutputArgBuilder()
                 .setName(key)
-                .setType(info.getDtype()));
+                .setTypeValue(info.getDtypeValue()));
     targets.forEach(
         target -> builder.function.putControlRet(target, builder.include(nodeOf(target))));
     while (!builder.pending.isEmpty()) {
@@ -107,7 +107,7 @@ public record Subgraph(Definition function, List<NodeDef> state) {
           .getSignatureBuilder()
           .addInputArgBuilder()
           .setName(argument)
-          .setType(info.getDtype());
+          .setTypeValue(info.getDtypeValue());
       fed.put(withIndex(info.getName()), argument);
     }
 

@@ -10,20 +10,26 @@ import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.bytecode.ClassFiles;
 import dev.pantograph.tracing.internal.bytecode.Members;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
+import dev.pantograph.tracing.internal.dispatch.VariableHandle;
 import java.lang.reflect.Modifier;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.Spliterator;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -33,33 +39,96 @@ import org.jspecify.annotations.Nullable;
  * of a checkpoint's format.
  */
 public final class VariableFinder {
-  private final Map<String, Variable> found = new LinkedHashMap<>();
-  private final Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
+  /**
+   * @param variables by their first paths
+   * @param aliases what else tells which variable is which: for each further path to an object that
+   *     holds any, its first path; for an optimizer's state, the path of the variable that it
+   *     serves; and for a place in an unordered set, a hash of what is there
+   */
+  public record Found(Map<String, Variable> variables, Map<String, String> aliases) {}
+
+  /**
+   * A way to an object. {@code unordered} if its last step is a position in a set that keeps no
+   * order.
+   */
+  private record Step(String path, Object object, boolean unordered) {}
+
+  public static final String SERVED = "/.SERVES";
+  public static final String HASH = "/.HASH";
+
+  private final Map<String, Variable> variables = new LinkedHashMap<>();
+  private final IdentityHashMap<Object, String> paths = new IdentityHashMap<>();
+  private final List<Step> repeats = new ArrayList<>();
+  private final List<Step> unordered = new ArrayList<>();
 
   private VariableFinder() {}
 
-  public static Map<String, Variable> find(List<Object> roots) {
+  public static Found find(List<Object> roots) {
     VariableFinder finder = new VariableFinder();
     // Breadth first, so that a variable goes by its shortest path.
-    Deque<Map.Entry<String, Object>> pending = new ArrayDeque<>(children(roots).entrySet());
-    while (!pending.isEmpty()) {
-      Map.Entry<String, Object> next = pending.remove();
-      if (next.getValue() instanceof Variable variable) {
-        if (finder.seen.add(TensorHandle.unread(variable))) {
-          require(
-              finder.found.put(next.getKey(), variable) == null,
-              "two variables have the path %s.",
-              next.getKey());
-        }
-      } else if (finder.seen.add(next.getValue())) {
-        children(next.getValue())
-            .forEach((name, child) -> pending.add(Map.entry(next.getKey() + "/" + name, child)));
-      }
+    for (Deque<Step> pending = new ArrayDeque<>(steps("", roots)); !pending.isEmpty(); ) {
+      pending.addAll(finder.visit(pending.remove()));
     }
-    return finder.found;
+    return new Found(finder.variables, finder.aliases());
   }
 
-  private static Map<String, Object> children(Object parent) {
+  private static Object identityOf(Object object) {
+    return object instanceof Variable variable ? TensorHandle.unread(variable) : object;
+  }
+
+  private List<Step> visit(Step step) {
+    boolean first = paths.putIfAbsent(identityOf(step.object()), step.path()) == null;
+    if (first == step.unordered()) {
+      (first ? unordered : repeats).add(step);
+    }
+    if (first && step.object() instanceof Variable variable) {
+      require(
+          variables.put(step.path(), variable) == null,
+          "two variables have the path %s.",
+          step.path());
+    }
+    return first && !(step.object() instanceof Variable)
+        ? steps(step.path() + "/", step.object())
+        : List.of();
+  }
+
+  private Map<String, String> aliases() {
+    NavigableSet<String> stored = new TreeSet<>(variables.keySet());
+    Predicate<String> holdsVariables =
+        path ->
+            stored.contains(path)
+                || Objects.requireNonNullElse(stored.ceiling(path + "/"), "")
+                    .startsWith(path + "/");
+    Map<String, String> aliases = new TreeMap<>();
+    BiConsumer<String, @Nullable Object> link =
+        (alias, object) -> {
+          String path = object == null ? null : paths.get(identityOf(object));
+          if (path != null && holdsVariables.test(path)) {
+            aliases.put(alias, path);
+          }
+        };
+    repeats.forEach(step -> link.accept(step.path(), step.object()));
+    variables.forEach(
+        (path, variable) -> link.accept(path + SERVED, ((VariableHandle) variable).served()));
+    unordered.stream()
+        .filter(step -> holdsVariables.test(step.path()))
+        .forEach(
+            step -> aliases.put(step.path() + HASH, Integer.toHexString(step.object().hashCode())));
+    return aliases;
+  }
+
+  private static List<Step> steps(String prefix, Object parent) {
+    boolean unordered =
+        parent instanceof Set<?> set
+            && set.size() > 1
+            && !set.spliterator().hasCharacteristics(Spliterator.ORDERED);
+    return children(parent).stream()
+        .sorted(Map.Entry.comparingByKey())
+        .map(child -> new Step(prefix + child.getKey(), child.getValue(), unordered))
+        .toList();
+  }
+
+  private static List<Map.Entry<String, Object>> children(Object parent) {
     Object holder =
         parent instanceof Adam adam
             ? adam.state()
@@ -74,11 +143,11 @@ public final class VariableFinder {
                             : parent instanceof Optional<?> optional
                                 ? optional.stream().toList()
                                 : parent;
-    Map<String, Object> children = new TreeMap<>();
+    List<Map.Entry<String, Object>> children = new ArrayList<>();
     BiConsumer<Object, @Nullable Object> add =
         (name, child) -> {
           if (child != null) {
-            children.putIfAbsent(String.valueOf(name), child);
+            children.add(Map.entry(String.valueOf(name), child));
           }
         };
     if (holder instanceof Map<?, ?> map) {
@@ -98,7 +167,7 @@ public final class VariableFinder {
           .forEach(
               field ->
                   add.accept(
-                      children.containsKey(field.getName())
+                      children.stream().anyMatch(child -> child.getKey().equals(field.getName()))
                           ? field.getDeclaringClass().getSimpleName() + "." + field.getName()
                           : field.getName(),
                       Members.read(ClassFiles.accessible(field), holder)));

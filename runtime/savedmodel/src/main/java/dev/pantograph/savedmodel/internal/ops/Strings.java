@@ -12,8 +12,6 @@ import com.google.common.base.Splitter;
 import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.PantographException;
-import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.internal.formula.Layouts;
 import dev.pantograph.graph.internal.formula.Selections;
 import dev.pantograph.graph.internal.formula.Sizes;
@@ -33,7 +31,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
-import java.util.regex.Pattern;
 
 /** The ops with which models prepare text. */
 final class Strings {
@@ -80,7 +77,19 @@ final class Strings {
                       Hashing.farmHashFingerprint64().hashBytes(text.toByteArray()).asLong(),
                       buckets));
         });
-    rules.single("StaticRegexReplace", 1, "output", Strings::replace);
+    rules.single(
+        "StaticRegexReplace",
+        1,
+        "output",
+        node ->
+            map(
+                node,
+                DType.STRING,
+                new Replacement(
+                        node.text("pattern", ""),
+                        node.text("rewrite", ""),
+                        node.flag("replace_global", true))
+                    ::apply));
     rules.single(
         "AsString",
         1,
@@ -97,7 +106,11 @@ final class Strings {
                           each(
                               in.get(0),
                               DType.STRING,
-                              number -> ByteString.copyFromUtf8(number.toString()))))
+                              number ->
+                                  ByteString.copyFromUtf8(
+                                      node.input(0).dtype() == DType.UINT64
+                                          ? Long.toUnsignedString((Long) number)
+                                          : number.toString()))))
               .get(0);
         });
     rules.multiple(
@@ -147,33 +160,11 @@ final class Strings {
         .get(0);
   }
 
-  /** RE2 has TensorFlow's syntax, and takes linear time whatever the pattern. */
-  private static Expr replace(ImportedNode node) {
-    try {
-      com.google.re2j.Pattern pattern = com.google.re2j.Pattern.compile(node.text("pattern", ""));
-      String rewrite =
-          node.text("rewrite", "").replace("$", "\\$").replaceAll("\\\\(\\d)", "\\$$1");
-      require(
-          Pattern.compile("(?<!\\\\)\\$(\\d)")
-              .matcher(rewrite)
-              .results()
-              .allMatch(group -> Integer.parseInt(group.group(1)) <= pattern.groupCount()),
-          "the rewrite names a group that the pattern lacks.");
-      return map(
-          node,
-          DType.STRING,
-          text ->
-              ByteString.copyFromUtf8(
-                  node.flag("replace_global", true)
-                      ? pattern.matcher(text.toStringUtf8()).replaceAll(rewrite)
-                      : pattern.matcher(text.toStringUtf8()).replaceFirst(rewrite)));
-    } catch (com.google.re2j.PatternSyntaxException e) {
-      throw new PantographException(Code.INVALID_ARGUMENT, e.getMessage() + ".", e);
-    }
-  }
-
   /** An empty separator stands for runs of white space. */
   private static List<ByteString> split(ByteString text, ByteString separator, long most) {
+    if (most == 0) {
+      return List.of(text);
+    }
     Splitter splitter =
         separator.isEmpty()
             ? Splitter.on(CharMatcher.anyOf(" \t\n\013\f\r")).omitEmptyStrings()

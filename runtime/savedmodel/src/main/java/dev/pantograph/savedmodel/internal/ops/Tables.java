@@ -3,6 +3,7 @@ package dev.pantograph.savedmodel.internal.ops;
 import static dev.pantograph.graph.internal.Errors.require;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import com.google.common.base.Splitter;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.cache.CacheLoader;
 import com.google.common.cache.LoadingCache;
@@ -37,6 +38,7 @@ import java.util.Objects;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Lookup tables. A table is a variable that holds two strings, its keys and its values as
@@ -225,8 +227,7 @@ public final class Tables {
                       () -> {
                         long wanted = node.integer("vocab_size", -1);
                         List<String> lines =
-                            new String(FileAccess.bytesOf(file), ISO_8859_1)
-                                .lines()
+                            linesOf(new String(FileAccess.bytesOf(file), ISO_8859_1))
                                 .limit(wanted < 0 ? Long.MAX_VALUE : wanted)
                                 .toList();
                         if (lines.size() < wanted) {
@@ -238,6 +239,18 @@ public final class Tables {
                             column(node, lines, "value_index", before.row().dtype()));
                       });
                 }));
+  }
+
+  /**
+   * As in TensorFlow, only a line feed ends a line, and one carriage return before it is dropped.
+   */
+  private static Stream<String> linesOf(String text) {
+    List<String> lines =
+        Splitter.on('\n')
+            .splitToStream(text)
+            .map(line -> line.endsWith("\r") ? line.substring(0, line.length() - 1) : line)
+            .toList();
+    return lines.stream().limit(lines.size() - (lines.get(lines.size() - 1).isEmpty() ? 1 : 0));
   }
 
   /** Column -1 is the line's number, and -2 the whole line. */
