@@ -223,10 +223,13 @@ public final class Nn {
     return Dispatch.roundedOnce(
         logits,
         labels,
-        (x, y) ->
-            y.dtype().isInteger()
-                ? Networks.sparseCrossEntropy(x, y)
-                : Networks.crossEntropy(x, y));
+        (x, y) -> {
+          if (y.dtype().isInteger()) {
+            return Networks.sparseCrossEntropy(x, y);
+          }
+          Networks.checkDistributions(x, y);
+          return Networks.crossEntropy(x, y);
+        });
   }
 
   /**

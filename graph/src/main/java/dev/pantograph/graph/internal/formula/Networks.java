@@ -37,6 +37,17 @@ public final class Networks {
    */
   public static Expr crossEntropy(Expr logits, Expr labels) {
     Expr logs = logits.apply(Composite.LOG_SOFTMAX);
+    Expr terms =
+        labels.mul(
+            labels
+                .eq(0)
+                .apply(Binary.AND, logs.eq(Double.NEGATIVE_INFINITY))
+                .select(logs.like(0), logs));
+    return terms.reduce(Reduction.SUM, List.of(terms.rank() - 1), false).neg();
+  }
+
+  /** Refuses labels that {@link #crossEntropy} would broadcast into something that they are not. */
+  public static void checkDistributions(Expr logits, Expr labels) {
     String misfit =
         "logits of "
             + logits.type()
@@ -45,14 +56,7 @@ public final class Networks {
             + ". Give class numbers as integers.";
     require(labels.rank() > 0, "%s", misfit);
     Layouts.check(labels.size(-1).eq(logits.size(-1)), misfit);
-    Expr terms =
-        labels.mul(
-            labels
-                .eq(0)
-                .apply(Binary.AND, logs.eq(Double.NEGATIVE_INFINITY))
-                .select(logs.like(0), logs));
     checkPaired(logits, labels);
-    return terms.reduce(Reduction.SUM, List.of(terms.rank() - 1), false).neg();
   }
 
   /**

@@ -103,9 +103,9 @@ final class IndexRules {
         "output",
         node -> {
           Expr x =
-              node.input(0).dtype() == DType.FLOAT32
+              node.input(0).dtype() == DType.FLOAT64
                   ? node.input(0)
-                  : node.input(0).cast(DType.FLOAT64);
+                  : node.input(0).cast(DType.FLOAT32);
           List<Float> given =
               node.attribute("boundaries", AttrValue.ValueCase.LIST).getList().getFList();
           Expr boundaries =
@@ -181,7 +181,7 @@ final class IndexRules {
         values.ge(0).reduce(Reduction.ALL, List.of(0, 1), false),
         node.type() + " takes no negative values.");
     Expr weights =
-        Objects.equals(Sizes.count(node.input(2)).known(), 0L)
+        Objects.equals(Sizes.count(node.input(2)).known(), 0L) || node.flag("binary_output", false)
             ? node.input(2).like(1).broadcastTo(values.sizes())
             : node.input(2).reshape(values.sizes());
     Expr bins =

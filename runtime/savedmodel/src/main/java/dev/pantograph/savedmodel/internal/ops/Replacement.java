@@ -1,6 +1,8 @@
 package dev.pantograph.savedmodel.internal.ops;
 
 import static dev.pantograph.graph.internal.Errors.require;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.ByteString;
 import com.google.re2j.Matcher;
@@ -8,8 +10,10 @@ import com.google.re2j.Pattern;
 import com.google.re2j.PatternSyntaxException;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.PantographException.Code;
+import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 
 /**
  * Replaces the matches of a pattern as RE2 does, which has TensorFlow's syntax and takes linear
@@ -46,38 +50,33 @@ final class Replacement {
     }
   }
 
-  /** It works on bytes, so what is not UTF-8 stays as it is. */
-  ByteString apply(ByteString text) {
-    Matcher match = pattern.matcher(text.toByteArray());
+  /** Text that is not UTF-8 is read byte by byte, so that it comes through whole. */
+  ByteString apply(ByteString bytes) {
+    Charset charset = bytes.isValidUtf8() ? UTF_8 : ISO_8859_1;
+    String text = bytes.toString(charset);
+    Matcher match = pattern.matcher(text);
     List<ByteString> pieces = new ArrayList<>();
-    int copied = 0;
     int lastEnd = -1;
-    for (int from = 0; from <= text.size() && (everywhere || lastEnd < 0) && match.find(from); ) {
-      if (match.end() == lastEnd) {
-        // An empty match right after another does not count.
-        from = nextCharacter(text, from);
-        continue;
-      }
-      pieces.add(text.substring(copied, match.start()));
-      for (Object part : rewrite) {
+    for (int from = 0; (everywhere || lastEnd < 0) && match.find(from); ) {
+      if (match.end() != lastEnd) {
         pieces.add(
-            part instanceof Integer group
-                ? (match.start(group) < 0
-                    ? ByteString.EMPTY
-                    : text.substring(match.start(group), match.end(group)))
-                : (ByteString) part);
+            ByteString.copyFrom(text.substring(Math.max(lastEnd, 0), match.start()), charset));
+        for (Object part : rewrite) {
+          pieces.add(
+              part instanceof Integer group
+                  ? ByteString.copyFrom(Objects.requireNonNullElse(match.group(group), ""), charset)
+                  : (ByteString) part);
+        }
+        lastEnd = match.end();
+        from = lastEnd;
+      } else if (from < text.length()) {
+        // An empty match right after another does not count.
+        from = text.offsetByCodePoints(from, 1);
+      } else {
+        break;
       }
-      from = copied = lastEnd = match.end();
     }
-    pieces.add(text.substring(copied));
+    pieces.add(ByteString.copyFrom(text.substring(Math.max(lastEnd, 0)), charset));
     return ByteString.copyFrom(pieces);
-  }
-
-  private static int nextCharacter(ByteString text, int position) {
-    int next = position + 1;
-    while (next < text.size() && (text.byteAt(next) & 0xC0) == 0x80) {
-      next++;
-    }
-    return next;
   }
 }

@@ -27,6 +27,7 @@ import dev.pantograph.graph.internal.wire.ImportRule;
 import dev.pantograph.graph.internal.wire.ImportRules;
 import dev.pantograph.graph.internal.wire.ImportedNode;
 import dev.pantograph.proto.AttrValue;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Function;
@@ -95,8 +96,11 @@ final class Strings {
         1,
         "output",
         node -> {
-          if (!node.input(0).dtype().isInteger() || node.integer("width", -1) >= 0) {
-            throw unimplemented("AsString is supported only for integers, with no width.");
+          if (!node.input(0).dtype().isInteger()
+              || node.integer("width", -1) >= 0
+              || node.text("fill", "").matches("[+ ]")) {
+            throw unimplemented(
+                "AsString is supported only for integers, with no width and no sign.");
           }
           return node.onHost(
                   List.of(new TensorType(DType.STRING, node.input(0).shape())),
@@ -169,10 +173,15 @@ final class Strings {
         separator.isEmpty()
             ? Splitter.on(CharMatcher.anyOf(" \t\n\013\f\r")).omitEmptyStrings()
             : Splitter.on(separator.toString(ISO_8859_1));
-    return (most > 0 ? splitter.limit((int) Math.min(most + 1, Integer.MAX_VALUE)) : splitter)
-        .splitToStream(text.toString(ISO_8859_1))
-        .map(part -> ByteString.copyFrom(part, ISO_8859_1))
-        .toList();
+    List<String> parts =
+        new ArrayList<>(
+            (most > 0 ? splitter.limit((int) Math.min(most + 1, Integer.MAX_VALUE)) : splitter)
+                .splitToList(text.toString(ISO_8859_1)));
+    // After its last split at white space, TensorFlow keeps what is left even if that is nothing.
+    if (separator.isEmpty() && parts.size() == most) {
+      parts.add("");
+    }
+    return parts.stream().map(part -> ByteString.copyFrom(part, ISO_8859_1)).toList();
   }
 
   /** Rows of any lengths, padded or cut to a shape in which -1 stands for the longest. */
