@@ -122,6 +122,12 @@ class ClusterTest {
     assertThat(tensor.toFloatArray()).containsExactly(7, 10, 15, 22);
   }
 
+  @Test
+  void aServerDoesNotRegroupArithmetic() {
+    Fn<Tensor, Tensor> absorbed = context.jit(x -> onDevice(T1, () -> x.add(1e30).sub(1e30)));
+    assertThat(absorbed.apply(M).toFloatArray()).containsOnly(0);
+  }
+
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void h1_multipliesOnAServerEvenUnderExplicit(boolean async) {

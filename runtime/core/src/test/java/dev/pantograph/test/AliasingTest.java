@@ -65,7 +65,9 @@ class AliasingTest extends WithContext {
   @Test
   void comparisonsAndCollectionsKnowIt() {
     Map<Variable, Float> hashed = new HashMap<>(Map.of(w, 2f));
-    Map<Tensor, Float> identical = new IdentityHashMap<>(Map.of(w, 2f, held, 4f));
+    IdentityHashMap<Tensor, Float> identical = new IdentityHashMap<>();
+    identical.put(w, 2f);
+    identical.put(held, 4f);
     List<Tensor> arguments = List.of(other, w, scalar(1), held);
     Stream.<Fn<Tensor, Boolean>>of(
             v -> v == w || v == held,
@@ -126,7 +128,7 @@ class AliasingTest extends WithContext {
     assertThat(context.jit((Variable v) -> v).apply(w)).isSameAs(w);
     assertThat(context.jit((List<Variable> all) -> List.of(all.get(0), other)).apply(List.of(w)))
         .containsExactly(w, other);
-    Map<Variable, Variable> counts = new IdentityHashMap<>();
+    IdentityHashMap<Variable, Variable> counts = new IdentityHashMap<>();
     Fn<Variable, Tensor> count =
         context.jit(
             v -> {

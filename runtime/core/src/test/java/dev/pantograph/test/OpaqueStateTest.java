@@ -92,7 +92,8 @@ class OpaqueStateTest extends WithContext {
     DoubleUnaryOperator number = ((DoubleUnaryOperator) x -> x * scale).andThen(Math::abs);
     tracesToFollow(x -> x.mul(number.applyAsDouble(1)), this::grow);
     JitFunction<Tensor, Tensor> traced = context.jit(x -> both.apply(x));
-    Stream.of(1f, 2f).forEach(x -> traced.apply(scalar(x)));
+    assertThat(traced.apply(scalar(2)).floatValue())
+        .isEqualTo(2 * traced.apply(scalar(1)).floatValue());
     assertThat(traced.retraceReasons())
         .singleElement()
         .asString()

@@ -216,9 +216,9 @@ final class Factorizations {
   }
 
   private static void mirrorLowerTriangle(DMatrixRMaj a) {
-    for (int row = 0; row < a.numRows; row++) {
-      for (int column = 0; column < row; column++) {
-        a.set(column, row, a.get(row, column));
+    for (int i = 0; i < a.numRows; i++) {
+      for (int j = 0; j < i; j++) {
+        a.set(j, i, a.get(i, j));
       }
     }
   }

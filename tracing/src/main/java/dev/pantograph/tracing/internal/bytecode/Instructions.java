@@ -199,7 +199,7 @@ final class Instructions {
           "== cannot tell which object a branch or loop on a tensor has chosen. Keep a boolean"
               + " beside it.");
     }
-    return a instanceof Tensor x && b instanceof Tensor y
+    return (a instanceof Tensor x && b instanceof Tensor y)
         ? Aliases.current().areSame(x, y)
         : a == b;
   }

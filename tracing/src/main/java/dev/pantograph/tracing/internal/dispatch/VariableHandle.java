@@ -144,7 +144,7 @@ public final class VariableHandle implements Variable {
   @Override
   public boolean equals(@Nullable Object other) {
     return other instanceof VariableHandle that
-        && (resource() instanceof SymbolicHandle || that.resource() instanceof SymbolicHandle
+        && ((resource() instanceof SymbolicHandle || that.resource() instanceof SymbolicHandle)
             ? Aliases.current().areSame(this, that)
             : resource() == that.resource());
   }

@@ -19,7 +19,6 @@ final class PointwiseRules {
   private PointwiseRules() {}
 
   static @Nullable Expr unary(Unary op, Expr x, Expr result, Expr g) {
-    Expr one = x.like(1);
     return switch (op) {
       case SIGN, FLOOR, CEIL, ROUND, NOT -> null;
       case NEG -> g.neg();

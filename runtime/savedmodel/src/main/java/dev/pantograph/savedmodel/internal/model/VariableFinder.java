@@ -40,6 +40,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class VariableFinder {
   /**
+   * What a search found.
+   *
    * @param variables by their first paths
    * @param aliases what else tells which variable is which: for each further path to an object that
    *     holds any, its first path; for an optimizer's state, the path of the variable that it
