@@ -47,7 +47,6 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -300,8 +299,8 @@ class NarrowFloatsTest {
               }
               return stack(w, 0);
             });
-    IntStream.range(0, 2000).forEach(i -> step.apply(gradient));
-    assertThat(doubles(step.apply(gradient)))
+    List<Tensor> steps = Stream.generate(() -> step.apply(gradient)).limit(2001).toList();
+    assertThat(doubles(steps.get(2000)))
         .containsExactly(new double[] {-0.01, 0, -0.01, 0}, within(4e-5));
   }
 }

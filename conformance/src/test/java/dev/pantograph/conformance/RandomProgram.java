@@ -78,7 +78,7 @@ final class RandomProgram {
 
   final List<Variable> variables = new ArrayList<>();
   final Variable pack;
-  private final Map<Variable, Integer> weights = new IdentityHashMap<>();
+  private final IdentityHashMap<Variable, Integer> weights = new IdentityHashMap<>();
   private final Sgd optimizer;
   private final List<Statement> statements;
 

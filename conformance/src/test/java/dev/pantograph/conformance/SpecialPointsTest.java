@@ -477,7 +477,7 @@ class SpecialPointsTest {
         tail("erfc", x -> raw("Erfc", x), 1, 0.15729920705028513),
         tail("erfc", x -> raw("Erfc", x), 9, 4.137031746513811e-37),
         tail("erfc", x -> raw("Erfc", x), -2, 1.9953222650189528),
-        tail("gelu", Nn::gelu, -6, -5.9195258702261675e-9),
+        tail("gelu", Nn::gelu, -6, -5.919525870226168e-9),
         tail("gelu", Nn::gelu, 3e38, 3e38),
         tail("softplus", Ops::softplus, -40, Math.exp(-40)),
         tail("sigmoid", Ops::sigmoid, -80, Math.exp(-80)),
