@@ -23,7 +23,6 @@ import dev.pantograph.tracing.Variable;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Random;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -88,7 +87,8 @@ final class RandomProgram {
       variables.add(onCpu(context, deviceOf(i)));
     }
     pack = context.pack(variables.get(PLAIN), variables.get(PLAIN + 1));
-    weights.putAll(Map.of(variables.get(0), 2, variables.get(1), 3));
+    weights.put(variables.get(0), 2);
+    weights.put(variables.get(1), 3);
     optimizer = new Sgd(variables.subList(0, PLAIN), 1);
     statements = draw(new Random(seed), usesPack, 3, 5);
   }
