@@ -410,6 +410,8 @@ class BackEndTest {
         Arguments.of("log1p", 3, 3),
         Arguments.of("tanh", 6, 4),
         Arguments.of("erf", 7, 1),
+        Arguments.of("sin", 2, 2),
+        Arguments.of("cos", 2, 2),
         Arguments.of("sigmoid", 4, 4));
   }
 

@@ -19,6 +19,7 @@ import dev.pantograph.graph.internal.op.Composite;
 import dev.pantograph.graph.internal.op.Cumulative;
 import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.Reduction;
+import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.op.Unary;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.ShapeRules;
@@ -562,27 +563,22 @@ public final class Ops {
 
   /** x with each row of {@code updates} added to the row that its index names. */
   public static Tensor scatterAdd(Tensor x, Tensor indices, Tensor updates) {
-    return Dispatch.roundedOnce(
-        List.of(x, indices, updates),
-        in ->
-            in.get(0)
-                .add(
-                    Selections.scatterNd(
-                        Layouts.expandDims(in.get(1), -1),
-                        in.get(2),
-                        Sizes.of(in.get(0)),
-                        BadIndices.FAIL)));
+    return scatter(Scatter.SCATTER_ADD, x, indices, updates);
   }
 
   /**
    * x with the rows that the indices name replaced. Of several updates to one row, the last wins.
    */
   public static Tensor scatter(Tensor x, Tensor indices, Tensor updates) {
+    return scatter(Scatter.SCATTER_REPLACE, x, indices, updates);
+  }
+
+  private static Tensor scatter(Scatter op, Tensor x, Tensor indices, Tensor updates) {
     return Dispatch.apply(
         List.of(x, indices, updates),
         in ->
-            Selections.updateNd(
-                in.get(0), Layouts.expandDims(in.get(1), -1), in.get(2), BadIndices.FAIL));
+            Selections.scatterNd(
+                op, in.get(0), Layouts.expandDims(in.get(1), -1), in.get(2), BadIndices.FAIL));
   }
 
   /**
@@ -600,17 +596,13 @@ public final class Ops {
         rows, ids, (x, own) -> Selections.segmentMean(x, own, x.index(count)));
   }
 
-  /**
-   * The lowest value of the dtype for an empty segment. It takes time for every row and segment.
-   */
+  /** The lowest value of the dtype for an empty segment. */
   public static Tensor segmentMax(Tensor rows, Tensor ids, int count) {
     return Dispatch.apply(
         rows, ids, (x, own) -> Selections.segments(Reduction.MAX, x, own, x.index(count)));
   }
 
-  /**
-   * The highest value of the dtype for an empty segment. It takes time for every row and segment.
-   */
+  /** The highest value of the dtype for an empty segment. */
   public static Tensor segmentMin(Tensor rows, Tensor ids, int count) {
     return Dispatch.apply(
         rows, ids, (x, own) -> Selections.segments(Reduction.MIN, x, own, x.index(count)));

@@ -11,10 +11,11 @@ import dev.pantograph.graph.internal.op.Cumulative;
 import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.Order;
 import dev.pantograph.graph.internal.op.Reduction;
-import dev.pantograph.graph.internal.op.ScatterAdd;
+import dev.pantograph.graph.internal.op.Scatter;
+import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.graph.internal.value.ShapeRules;
-import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.BinaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -52,7 +53,7 @@ public final class Selections {
     Expr ones = flat.cast(DType.INT64);
     return Layouts.positions(flat.size(0))
         .apply(
-            ScatterAdd.SCATTER_ADD,
+            Segment.SEGMENT_SUM,
             flat.select(ones.apply(new Cumulative(false, 0, true, false)), mask.index(-1)),
             ones.reduce(Reduction.SUM, List.of(0), true));
   }
@@ -82,13 +83,16 @@ public final class Selections {
     return flattened(x, mask.rank()).apply(new Gather(0, 0), flatPositions(mask));
   }
 
-  private static Expr flattened(Expr x, int leading) {
-    return Layouts.reshape(
-        x,
-        Stream.concat(
-                Stream.of(Sizes.product(x, ShapeRules.axisRange(0, leading))),
-                Sizes.of(x).stream().skip(leading))
-            .toList());
+  /** With the leading axes as one. */
+  public static Expr flattened(Expr x, int leading) {
+    return leading == 1
+        ? x
+        : Layouts.reshape(
+            x,
+            Stream.concat(
+                    Stream.of(Sizes.product(x, ShapeRules.axisRange(0, leading))),
+                    Sizes.of(x).stream().skip(leading))
+                .toList());
   }
 
   /** What becomes of coordinates that are out of range. */
@@ -98,15 +102,19 @@ public final class Selections {
     IGNORE
   }
 
-  /** One index for each vector of coordinates; -1 for one that is ignored. */
-  private static Expr flatIndices(Expr coordinates, List<Expr> sizes, BadIndices policy) {
+  private static void requireCoordinates(Expr coordinates, int rank) {
     require(
         coordinates.dtype().isInteger()
             && coordinates.rank() > 0
-            && coordinates.shape().dim(-1) <= sizes.size(),
+            && coordinates.shape().dim(-1) <= rank,
         "%s are no coordinates for %d axes.",
         coordinates.type(),
-        sizes.size());
+        rank);
+  }
+
+  /** One index for each vector of coordinates; -1 for one that is ignored. */
+  private static Expr flatIndices(Expr coordinates, List<Expr> sizes, BadIndices policy) {
+    requireCoordinates(coordinates, sizes.size());
     List<Expr> axes =
         Layouts.unstack(coordinates.cast(DType.INT64), -1, coordinates.shape().dim(-1));
     Expr flat =
@@ -146,67 +154,95 @@ public final class Selections {
   /** Zeros of these sizes, with the updates added at their coordinates. */
   public static Expr scatterNd(
       Expr coordinates, Expr updates, List<Expr> sizes, BadIndices policy) {
-    Expr indices = flatIndices(coordinates, sizes, policy);
-    Expr count =
-        sizes.stream().limit(coordinates.shape().dim(-1)).reduce(updates.index(1), Expr::mul);
-    Expr sums = updates.apply(ScatterAdd.SCATTER_ADD, indices, count.reshape(1));
-    Shape row =
-        Shape.of(
-            sizes.stream()
-                .skip(coordinates.shape().dim(-1))
-                .map(Expr::known)
-                .mapToLong(size -> size == null ? Shape.UNKNOWN_SIZE : size)
-                .toArray());
-    // The reshape would hide rows that are transposed.
+    Expr zeros = updates.like(0).broadcastTo(Sizes.vector(updates.emitter(), sizes));
+    return scatterNd(Scatter.SCATTER_ADD, zeros, coordinates, updates, policy);
+  }
+
+  /** x with the updates applied at their coordinates. */
+  public static Expr scatterNd(
+      Scatter op, Expr x, Expr coordinates, Expr updates, BadIndices policy) {
+    requireCoordinates(coordinates, x.rank());
+    int axes = (int) coordinates.shape().dim(-1);
+    // A scatter checks its own indices, which leaves a lone coordinate nothing to do.
+    Expr indices =
+        axes == 1 && policy == BadIndices.FAIL
+            ? Layouts.squeeze(coordinates, -1)
+            : flatIndices(coordinates, Sizes.of(x), policy);
+    Expr rows = op == Scatter.SCATTER_REPLACE ? stretched(updates, x, axes) : updates;
+    Shape row = Shape.of(ShapeRules.splice(x.shape().toArray(), 0, axes));
     require(
-        row.isCompatibleWith(Shape.of(ShapeRules.splice(sums.shape().toArray(), 0, 1))),
-        "updates of %s must have a row of shape %s for each index.",
+        rows.shape()
+            .isCompatibleWith(
+                Shape.of(ShapeRules.splice(row.toArray(), 0, 0, indices.shape().toArray()))),
+        "updates of %s must have a row for each of the indices, which have shape %s. A row has"
+            + " shape %s.",
         updates.type(),
+        indices.shape(),
         row);
-    return Layouts.reshape(sums, sizes);
-  }
-
-  /**
-   * * x with the updates in place of what is at their coordinates. Of several for one place, the
-   * last wins.
-   */
-  public static Expr updateNd(Expr x, Expr coordinates, Expr updates, BadIndices policy) {
-    Expr all = flatIndices(coordinates, Sizes.of(x), policy);
-    Expr indices = all.reshape(-1);
-    Expr rows = flattened(x, (int) coordinates.shape().dim(-1));
-    Expr order = argsort(indices, false);
-    Expr sorted = takeAlong(indices, order);
-    Expr isLast =
-        sorted.apply(Compare.NE, Layouts.pad(sorted, 0, x.index(-1), x.index(1), x.index(-1)));
-    // For each row, one more than the position of its update, and so 0 if it has none.
-    Expr source =
-        order
-            .add(1)
-            .apply(
-                ScatterAdd.SCATTER_ADD,
-                isLast.select(sorted, x.index(-1)),
-                rows.size(0).reshape(1));
-    require(
-        updates.rank() >= all.rank()
-            && all.shape()
-                .isCompatibleWith(Shape.of(Arrays.copyOf(updates.shape().toArray(), all.rank()))),
-        "updates of %s must have a row for each of the indices, which have shape %s.",
-        updates.type(),
-        all.shape());
-    Expr padded = afterZeros(flattened(updates, all.rank()));
-    return Layouts.along(source.gt(0), 0, rows.rank())
-        .select(padded.apply(new Gather(0, 0), source), rows)
-        .reshape(x.sizes());
-  }
-
-  /**
-   * Reduces the rows of each segment. A negative id drops its row. Any kind but a sum takes time
-   * for every row and segment.
-   */
-  public static Expr segments(Reduction kind, Expr rows, Expr ids, Expr count) {
-    if (kind == Reduction.SUM) {
-      return rows.apply(ScatterAdd.SCATTER_ADD, ids, count.reshape(1));
+    if (policy == BadIndices.FAIL) {
+      return scatterRows(op, x, axes, indices, rows);
     }
+    Expr flat = flattened(x, axes);
+    Expr withSink = scatterRows(op, afterZeros(flat), 1, indices.add(1), rows);
+    return Layouts.slice(withSink, 0, x.index(1), flat.size(0)).reshape(x.sizes());
+  }
+
+  /** The updates, with each axis of size 1 in their rows repeated to fill a row of x. */
+  private static Expr stretched(Expr updates, Expr x, int axes) {
+    List<Expr> sizes = Sizes.of(updates);
+    boolean stretches = false;
+    for (int back = 1; back <= Math.min(x.rank() - axes, updates.rank()); back++) {
+      if (Objects.equals(updates.size(-back).known(), 1L)) {
+        sizes.set(sizes.size() - back, x.size(-back));
+        stretches = true;
+      }
+    }
+    return stretches ? updates.broadcastTo(Sizes.vector(x.emitter(), sizes)) : updates;
+  }
+
+  /**
+   * A scatter whose rows are counted through the first {@code axes} axes of x. The indices may have
+   * any shape, which is that of the leading axes of the updates.
+   */
+  public static Expr scatterRows(Scatter op, Expr x, int axes, Expr indices, Expr updates) {
+    Expr rows =
+        flattened(x, axes)
+            .apply(op, flattened(indices, indices.rank()), flattened(updates, indices.rank()));
+    return axes == 1 ? rows : rows.reshape(x.sizes());
+  }
+
+  /** For each entry of an integer vector, the int32 position of the last entry that equals it. */
+  public static Expr lastPositions(Expr indices) {
+    Expr count = indices.size(0);
+    if (Objects.equals(count.known(), 1L)) {
+      return Layouts.positions(count).cast(DType.INT32);
+    }
+    Expr order = argsort(indices, true);
+    Expr sorted = takeAlong(indices, order);
+    Expr before = takeAlong(sorted, Layouts.positions(count).add(-1).max(count.like(0)));
+    Expr runs =
+        sorted
+            .apply(Compare.NE, before)
+            .cast(DType.INT32)
+            .apply(new Cumulative(false, 0, false, false));
+    Expr last = takeAlong(order.apply(Segment.SEGMENT_MAX, runs, count.reshape(1)), runs);
+    return last.apply(Segment.SEGMENT_SUM, order, count.reshape(1));
+  }
+
+  /** Reduces the rows of each segment. A negative id drops its row. */
+  public static Expr segments(Reduction kind, Expr rows, Expr ids, Expr count) {
+    return Stream.of(Segment.values())
+        .filter(op -> op.kind() == kind)
+        .findAny()
+        .map(op -> rows.apply(op, ids, count.reshape(1)))
+        .orElseGet(() -> maskedSegments(kind, rows, ids, count));
+  }
+
+  /**
+   * Takes time for every row and segment. It serves products, whose derivatives it keeps right at
+   * zeros.
+   */
+  private static Expr maskedSegments(Reduction kind, Expr rows, Expr ids, Expr count) {
     Expr flat = flattened(rows, ids.rank());
     Expr own = ids.reshape(-1).cast(DType.INT64);
     Layouts.check(

@@ -37,7 +37,8 @@ import dev.pantograph.graph.internal.op.RandomDraw;
 import dev.pantograph.graph.internal.op.Range;
 import dev.pantograph.graph.internal.op.Reduce;
 import dev.pantograph.graph.internal.op.Reshape;
-import dev.pantograph.graph.internal.op.ScatterAdd;
+import dev.pantograph.graph.internal.op.Scatter;
+import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.graph.internal.op.Select;
 import dev.pantograph.graph.internal.op.ShapeOf;
 import dev.pantograph.graph.internal.op.Slice;
@@ -214,8 +215,13 @@ public final class Interpreter implements Op.Visitor<List<Datum>> {
   }
 
   @Override
-  public List<Datum> scatterAdd(ScatterAdd op) {
-    return filled(out -> ReductionKernels.scatterAdd(array(0), array(1), out));
+  public List<Datum> scatter(Scatter op) {
+    return filled(out -> ScatterKernels.scatter(op, array(0), array(1), array(2), out));
+  }
+
+  @Override
+  public List<Datum> segment(Segment op) {
+    return filled(out -> ScatterKernels.segment(op, array(0), array(1), out));
   }
 
   @Override

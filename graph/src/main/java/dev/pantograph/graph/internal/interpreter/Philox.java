@@ -18,6 +18,12 @@ public final class Philox {
   /** Keeps the logarithm in the Box-Muller transform finite. */
   public static final double MIN_RADIAL = 1e-7;
 
+  public static final int ROUNDS = 10;
+  public static final long FIRST_FACTOR = 0xD2511F53L;
+  public static final long SECOND_FACTOR = 0xCD9E8D57L;
+  public static final int FIRST_KEY_STEP = 0x9E3779B9;
+  public static final int SECOND_KEY_STEP = 0xBB67AE85;
+
   private final long key;
   private long counterLow;
   private long counterHigh;
@@ -84,12 +90,12 @@ public final class Philox {
     block[1] = (int) (counterLow >>> 32);
     block[2] = (int) counterHigh;
     block[3] = (int) (counterHigh >>> 32);
-    for (int round = 0; round < 10; round++) {
-      long first = 0xD2511F53L * (block[0] & LOW);
-      long second = 0xCD9E8D57L * (block[2] & LOW);
-      block[0] = (int) (second >>> 32) ^ block[1] ^ ((int) key + round * 0x9E3779B9);
+    for (int round = 0; round < ROUNDS; round++) {
+      long first = FIRST_FACTOR * (block[0] & LOW);
+      long second = SECOND_FACTOR * (block[2] & LOW);
+      block[0] = (int) (second >>> 32) ^ block[1] ^ ((int) key + round * FIRST_KEY_STEP);
       block[1] = (int) second;
-      block[2] = (int) (first >>> 32) ^ block[3] ^ ((int) (key >>> 32) + round * 0xBB67AE85);
+      block[2] = (int) (first >>> 32) ^ block[3] ^ ((int) (key >>> 32) + round * SECOND_KEY_STEP);
       block[3] = (int) first;
     }
   }

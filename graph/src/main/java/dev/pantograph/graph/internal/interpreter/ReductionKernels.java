@@ -2,12 +2,10 @@ package dev.pantograph.graph.internal.interpreter;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.ArgReduce;
-import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Cumulative;
 import dev.pantograph.graph.internal.op.Reduce;
 import dev.pantograph.graph.internal.op.Reduction;
-import dev.pantograph.graph.internal.op.ScatterAdd;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.ShapeRules;
 import java.util.ArrayList;
@@ -105,86 +103,5 @@ final class ReductionKernels {
   /** The index of the first element of a line along some axis. */
   private static int firstOf(int line, int length, int stride) {
     return line / stride * length * stride + line % stride;
-  }
-
-  /** Each row of the result is summed on its own, in the order of the indices, and rounded once. */
-  static void scatterAdd(HostArray rows, HostArray indices, HostArray out) {
-    int count = (int) out.shape().dim(0);
-    for (int row = 0; row < indices.size(); row++) {
-      if (indices.getLong(row) >= count) {
-        throw ScatterAdd.outOfRange(indices.getLong(row), count);
-      }
-    }
-    if (out.size() == 0) {
-      return;
-    }
-    // The rows for each index form a chain. Links count from 1, so that 0 ends one.
-    int[] first = new int[count];
-    int[] next = new int[indices.size()];
-    for (int row = next.length - 1; row >= 0; row--) {
-      long index = indices.getLong(row);
-      if (index >= 0) {
-        next[row] = first[(int) index];
-        first[(int) index] = row + 1;
-      }
-    }
-    int width = out.size() / count;
-    double[] sums = new double[width];
-    for (int index = 0; index < count; index++) {
-      for (int link = first[index]; link != 0; link = next[link - 1]) {
-        int from = (link - 1) * width;
-        if (rows.storage() instanceof float[] terms) {
-          for (int i = 0; i < width; i++) {
-            sums[i] += terms[from + i];
-          }
-        } else if (rows.dtype().isFloating()) {
-          for (int i = 0; i < width; i++) {
-            sums[i] += rows.getDouble(from + i);
-          }
-        } else {
-          for (int i = 0, to = index * width; i < width; i++, to++) {
-            out.setLong(to, out.getLong(to) + rows.getLong(from + i));
-          }
-        }
-      }
-      for (int i = 0; first[index] != 0 && out.dtype().isFloating() && i < width; i++) {
-        out.setDouble(index * width + i, sums[i]);
-        sums[i] = 0;
-      }
-    }
-  }
-
-  /** A running result. */
-  private static final class Total {
-    private final Binary op;
-    private final DType dtype;
-    private double real;
-    private long integer;
-
-    Total(Reduction kind, DType dtype) {
-      this.op = kind.combiner();
-      this.dtype = dtype;
-      if (dtype.isFloating()) {
-        real = kind.identity(dtype).getDouble(0);
-      } else {
-        integer = kind.identity(dtype).getLong(0);
-      }
-    }
-
-    void add(HostArray x, int index) {
-      if (dtype.isFloating()) {
-        real = ScalarMath.apply(op, real, x.getDouble(index));
-      } else {
-        integer = ScalarMath.apply(op, integer, x.getLong(index), dtype);
-      }
-    }
-
-    void store(HostArray out, int index) {
-      if (dtype.isFloating()) {
-        out.setDouble(index, real);
-      } else {
-        out.setLong(index, integer);
-      }
-    }
   }
 }

@@ -1,5 +1,6 @@
 package dev.pantograph.graph.internal.op;
 
+import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
@@ -39,6 +40,15 @@ public enum Binary implements Elementwise {
           "integers have no exact quotient. Use floorDiv or truncateDiv, or cast first.");
     }
     return List.of(new TensorType(in.commonDType(0, domain), in.broadcastShape()));
+  }
+
+  /** Whether some right operand is an error: a zero divisor, or a negative exponent. */
+  public boolean mayFail(DType dtype) {
+    return dtype.isInteger()
+        && switch (this) {
+          case POW, FLOOR_DIV, FLOOR_MOD, TRUNCATE_DIV, TRUNCATE_MOD -> true;
+          case ADD, SUB, MUL, DIV, ATAN2, MAX, MIN, AND, OR, XOR -> false;
+        };
   }
 
   @Override

@@ -27,7 +27,8 @@ public sealed interface Op
         Pad,
         Concat,
         Gather,
-        ScatterAdd,
+        Scatter,
+        Segment,
         Range,
         RandomDraw,
         NewVariable,
@@ -110,7 +111,9 @@ public sealed interface Op
 
     R gather(Gather op);
 
-    R scatterAdd(ScatterAdd op);
+    R scatter(Scatter op);
+
+    R segment(Segment op);
 
     R range(Range op);
 

@@ -132,6 +132,13 @@ public final class HostArray implements Datum {
     return storage;
   }
 
+  /** The same elements in storage of their own. */
+  public HostArray copy() {
+    HostArray copy = zeros(type);
+    System.arraycopy(storage, 0, copy.storage, 0, size());
+    return copy;
+  }
+
   /** The same storage under another shape with as many elements. */
   public HostArray reshaped(Shape shape) {
     return new HostArray(type.with(shape), storage);

@@ -1,7 +1,7 @@
 package dev.pantograph.graph.internal.value;
 
 /** The two 16-bit floating-point formats, which Java 17 lacks. */
-enum NarrowFloat {
+public enum NarrowFloat {
   FLOAT16(10),
   BFLOAT16(7);
 
@@ -33,7 +33,7 @@ enum NarrowFloat {
   }
 
   /** Rounds to nearest, ties to even. */
-  short encode(double value) {
+  public short encode(double value) {
     if (Double.isNaN(value)) {
       return (short) (infinity | (1 << (fractionBits - 1)));
     }

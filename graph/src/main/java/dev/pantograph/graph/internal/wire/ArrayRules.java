@@ -16,7 +16,7 @@ import dev.pantograph.graph.internal.op.Identity;
 import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.Range;
 import dev.pantograph.graph.internal.op.Reduction;
-import dev.pantograph.graph.internal.op.ScatterAdd;
+import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.graph.internal.value.ShapeRules;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.proto.AttrValue;
@@ -171,7 +171,7 @@ final class ArrayRules {
               Sizes.entries(node.input(0)).stream().reduce(node.input(4).index(1), Expr::mul);
           return node.input(4)
               .apply(
-                  ScatterAdd.SCATTER_ADD,
+                  Segment.SEGMENT_SUM,
                   stridedSlice(node, Layouts.positions(count).reshape(node.sizes(0))),
                   count.reshape(1))
               .reshape(node.sizes(0));
@@ -206,8 +206,7 @@ final class ArrayRules {
         "UnsortedSegmentSum",
         3,
         "output",
-        node ->
-            node.input(0).apply(ScatterAdd.SCATTER_ADD, node.input(1), node.sizes(2).reshape(1)));
+        node -> node.input(0).apply(Segment.SEGMENT_SUM, node.input(1), node.sizes(2).reshape(1)));
   }
 
   private static List<Expr> identity(ImportedNode node) {

@@ -1,26 +1,31 @@
 package dev.pantograph.graph.internal.wire;
 
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.formula.Selections;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.Cast;
+import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Composite;
 import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.op.Cumulative;
+import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.MatMul;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Order;
 import dev.pantograph.graph.internal.op.Reduce;
 import dev.pantograph.graph.internal.op.Reduction;
-import dev.pantograph.graph.internal.op.ScatterAdd;
+import dev.pantograph.graph.internal.op.Scatter;
+import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.graph.internal.op.Unary;
 import dev.pantograph.graph.internal.wire.Exporter.Output;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * Writes a node so that TensorFlow computes what we do, where its op of the same name would not.
@@ -43,6 +48,22 @@ final class Corrections extends NodeWriter {
     if (op instanceof Order && takesFloats()) {
       return corrected(Original.ORDER, in -> withNansFirst(in.get(0)));
     }
+    if (op instanceof Segment segment && segment != Segment.SEGMENT_SUM && takesFloats()) {
+      return corrected(Original.valueOf(segment.name()), in -> extremes(segment, in));
+    }
+    if (op == Scatter.SCATTER_REPLACE && !node.input(1).tensorType().shape().equals(Shape.of(1))) {
+      // TensorFlow does not say which of several updates to a row wins, so all become the last.
+      return corrected(
+          Original.SCATTER_REPLACE,
+          in ->
+              in.get(0)
+                  .apply(
+                      op,
+                      in.get(1),
+                      in.get(2)
+                          .apply(
+                              new Gather(0, 0), Selections.lastPositions(in.get(1).cast(INDEX)))));
+    }
     return op.accept(new ExportRules(exporter, node, inputs));
   }
 
@@ -55,15 +76,29 @@ final class Corrections extends NodeWriter {
     return op instanceof MatMul
         || op instanceof Convolution
         || op instanceof Cumulative
-        || op instanceof ScatterAdd
+        || op == Segment.SEGMENT_SUM
+        || op == Scatter.SCATTER_ADD
         || (op instanceof Composite composite && composite.rounds())
         || (op instanceof Reduce reduce
             && (reduce.kind() == Reduction.SUM || reduce.kind() == Reduction.PROD));
   }
 
   private List<Output> corrected(Original original, Function<List<Expr>, Expr> formula) {
-    List<Output> both = List.of(formula(formula).get(0), in(0));
-    return write("IdentityN", both, Map.of("T", dtypes(both), Original.ATTRIBUTE, original.name()));
+    List<Output> all = Stream.concat(formula(formula).stream(), inputs.stream()).toList();
+    return write("IdentityN", all, Map.of("T", dtypes(all), Original.ATTRIBUTE, original.name()));
+  }
+
+  /** TensorFlow starts each segment from a finite number, and may pass over a NaN. */
+  private static Expr extremes(Segment op, List<Expr> in) {
+    Expr rows = in.get(0);
+    Expr start = rows.constant(op.kind().identity(rows.dtype()));
+    Function<Expr, Expr> any =
+        holds -> holds.cast(DType.INT32).apply(Segment.SEGMENT_MAX, in.get(1), in.get(2)).gt(0);
+    return any.apply(Numerics.isNan(rows))
+        .select(
+            rows.like(Double.NaN),
+            any.apply(rows.apply(Compare.NE, start))
+                .select(rows.apply(op, in.get(1), in.get(2)), start));
   }
 
   /** TensorFlow casts as C++ does, which leaves NaN, and all that does not fit, undefined. */

@@ -38,7 +38,8 @@ import dev.pantograph.graph.internal.op.RandomDraw;
 import dev.pantograph.graph.internal.op.Range;
 import dev.pantograph.graph.internal.op.Reduce;
 import dev.pantograph.graph.internal.op.Reshape;
-import dev.pantograph.graph.internal.op.ScatterAdd;
+import dev.pantograph.graph.internal.op.Scatter;
+import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.graph.internal.op.Select;
 import dev.pantograph.graph.internal.op.ShapeOf;
 import dev.pantograph.graph.internal.op.Slice;
@@ -269,11 +270,25 @@ final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
   }
 
   @Override
-  public List<Output> scatterAdd(ScatterAdd op) {
+  public List<Output> scatter(Scatter op) {
+    Output coordinates =
+        helper(
+            "ExpandDims",
+            indexType(),
+            List.of(indices(), int32(1)),
+            Map.of("T", indexType(), "Tdim", DType.INT32));
+    return write(
+        op == Scatter.SCATTER_ADD ? "TensorScatterAdd" : "TensorScatterUpdate",
+        List.of(in(0), coordinates, in(2)),
+        Map.of("T", dtype(0), "Tindices", indexType()));
+  }
+
+  @Override
+  public List<Output> segment(Segment op) {
     Output count =
         helper("Squeeze", INDEX, List.of(in(2)), Map.of("T", INDEX, "squeeze_dims", List.of(0)));
     return write(
-        "UnsortedSegmentSum",
+        "UnsortedSegment" + OpTypes.of(op.kind()),
         List.of(in(0), indices(), count),
         Map.of("T", dtype(0), "Tindices", indexType(), "Tnumsegments", INDEX));
   }

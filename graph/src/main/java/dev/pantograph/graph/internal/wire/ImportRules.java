@@ -25,7 +25,7 @@ public final class ImportRules {
           """
           AddN Atanh AvgPool AvgPool3D AvgPoolGrad Conv3D Einsum EluGrad L2Loss LeakyReluGrad MaxPoolGrad RsqrtGrad
           SegmentMean SigmoidGrad SoftmaxCrossEntropyWithLogits SoftplusGrad SparseSoftmaxCrossEntropyWithLogits
-          SqrtGrad SquaredDifference TanhGrad TensorScatterAdd TensorScatterSub Xlogy
+          SqrtGrad SquaredDifference TanhGrad Xlogy
           """
               .split("\\s+"));
 

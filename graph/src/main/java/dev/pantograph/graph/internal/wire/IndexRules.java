@@ -13,6 +13,7 @@ import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Cumulative;
 import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.Reduction;
+import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.op.Unary;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
@@ -47,28 +48,18 @@ final class IndexRules {
             Selections.scatterNd(
                 node.input(0), node.input(1), Sizes.entries(node.input(2)), badIndices(node)));
     rules.single(
-        "TensorScatterAdd",
-        3,
-        "output",
-        node ->
-            node.input(0)
-                .add(
-                    Selections.scatterNd(
-                        node.input(1), node.input(2), Sizes.of(node.input(0)), badIndices(node))));
+        "TensorScatterAdd", 3, "output", node -> scatter(node, Scatter.SCATTER_ADD, node.input(2)));
     rules.single(
         "TensorScatterSub",
         3,
         "output",
-        node ->
-            node.input(0)
-                .sub(
-                    Selections.scatterNd(
-                        node.input(1), node.input(2), Sizes.of(node.input(0)), badIndices(node))));
+        node -> scatter(node, Scatter.SCATTER_ADD, negated(node.input(2))));
     rules.single(
         "TensorScatterUpdate",
         3,
         "output",
-        node -> Selections.updateNd(node.input(0), node.input(1), node.input(2), badIndices(node)));
+        node -> scatter(node, Scatter.SCATTER_REPLACE, node.input(2)));
+    rules.unary("InvertPermutation", "y", IndexRules::invertPermutation);
     rules.single(
         "SparseToDense",
         4,
@@ -76,7 +67,8 @@ final class IndexRules {
         node -> {
           Expr coordinates =
               node.input(0).rank() == 2 ? node.input(0) : node.input(0).reshape(-1, 1);
-          return Selections.updateNd(
+          return Selections.scatterNd(
+              Scatter.SCATTER_REPLACE,
               node.input(3).broadcastTo(node.sizes(1)),
               coordinates,
               node.input(2).broadcastTo(coordinates.size(0).reshape(1)),
@@ -140,6 +132,24 @@ final class IndexRules {
               0,
               node.inputs().size() - 1);
         });
+  }
+
+  private static Expr scatter(ImportedNode node, Scatter op, Expr updates) {
+    return Selections.scatterNd(op, node.input(0), node.input(1), updates, badIndices(node));
+  }
+
+  /** An unsigned integer has no negation of its own, but wraps. */
+  private static Expr negated(Expr x) {
+    return x.dtype().isFloating() ? x.neg() : x.like(0).sub(x);
+  }
+
+  private static Expr invertPermutation(Expr x) {
+    Expr positions = Layouts.positions(x.size(0)).cast(x.dtype());
+    Expr inverse = x.filledWith(-1).apply(Scatter.SCATTER_REPLACE, x, positions);
+    Layouts.check(
+        inverse.ge(0).reduce(Reduction.ALL, List.of(0), false),
+        "InvertPermutation takes each position once, but one is repeated.");
+    return inverse;
   }
 
   private static BadIndices badIndices(ImportedNode node) {

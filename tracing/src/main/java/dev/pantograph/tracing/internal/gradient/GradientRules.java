@@ -7,6 +7,7 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.formula.Layouts;
 import dev.pantograph.graph.internal.formula.Numerics;
+import dev.pantograph.graph.internal.formula.Selections;
 import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Graph;
@@ -38,7 +39,8 @@ import dev.pantograph.graph.internal.op.RandomDraw;
 import dev.pantograph.graph.internal.op.Range;
 import dev.pantograph.graph.internal.op.Reduce;
 import dev.pantograph.graph.internal.op.Reshape;
-import dev.pantograph.graph.internal.op.ScatterAdd;
+import dev.pantograph.graph.internal.op.Scatter;
+import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.graph.internal.op.Select;
 import dev.pantograph.graph.internal.op.ShapeOf;
 import dev.pantograph.graph.internal.op.Slice;
@@ -51,6 +53,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
@@ -214,6 +217,9 @@ final class GradientRules implements Op.Visitor<List<@Nullable Expr>> {
     Expr g = upstream();
     return each(
         i -> {
+          if (result().rank() > 2 && inputs.get(i).rank() == 2) {
+            return sharedFactor(op, i);
+          }
           Expr product =
               i == 0
                   ? (left
@@ -224,6 +230,25 @@ final class GradientRules implements Op.Visitor<List<@Nullable Expr>> {
                       : x().apply(new MatMul(!left, false), g));
           return result().rank() == 2 ? product : Layouts.sumToShape(product, inputs.get(i));
         });
+  }
+
+  /**
+   * The cotangent of a matrix that a whole batch shares. The batch joins the summed axis, so this
+   * is one product, and not one for each member.
+   */
+  private Expr sharedFactor(MatMul op, int input) {
+    // The rows of a tall operand run over the batch, and then over the axis that is summed.
+    BiFunction<Expr, Boolean, Expr> tall =
+        (x, swapped) ->
+            Selections.flattened(swapped ? Layouts.swapAxes(x, -1, -2) : x, x.rank() - 1);
+    boolean first = input == 0;
+    Expr other =
+        first ? tall.apply(y(), !op.transposeRight()) : tall.apply(x(), op.transposeLeft());
+    Expr g = tall.apply(upstream(), first);
+    MatMul product = new MatMul(true, false);
+    return (first ? op.transposeLeft() : !op.transposeRight())
+        ? other.apply(product, g)
+        : g.apply(product, other);
   }
 
   @Override
@@ -305,7 +330,7 @@ final class GradientRules implements Op.Visitor<List<@Nullable Expr>> {
   public List<@Nullable Expr> gather(Gather op) {
     Expr length = x().size(op.axis());
     if (op.axis() == 0) {
-      return only(upstream().apply(ScatterAdd.SCATTER_ADD, y(), length.reshape(1)));
+      return only(upstream().apply(Segment.SEGMENT_SUM, y(), length.reshape(1)));
     }
     // Group the axes as [batch, before, gathered, after], and make (batch, gathered) the rows that
     // are scattered.
@@ -318,18 +343,30 @@ final class GradientRules implements Op.Visitor<List<@Nullable Expr>> {
     Expr rows = Layouts.reshape(y().cast(DType.INT64), List.of(batch, picks)).add(firstRows);
     Expr updates =
         Layouts.swapAxes(Layouts.reshape(upstream(), List.of(batch, before, picks, after)), 1, 2);
-    Expr sums = updates.apply(ScatterAdd.SCATTER_ADD, rows, batch.mul(length).reshape(1));
+    Expr sums = updates.apply(Segment.SEGMENT_SUM, rows, batch.mul(length).reshape(1));
     return only(
         Layouts.swapAxes(Layouts.reshape(sums, List.of(batch, length, before, after)), 1, 2)
             .reshape(x().sizes()));
   }
 
   @Override
-  public List<@Nullable Expr> scatterAdd(ScatterAdd op) {
-    Expr picked = upstream().apply(new Gather(0, 0), y().max(y().like(0)));
-    return only(
-        Layouts.expandDims(y().ge(0), ShapeRules.axisRange(y().rank(), x().rank()))
-            .select(picked, picked.like(0)));
+  public List<@Nullable Expr> scatter(Scatter op) {
+    // The rows are read before they are cleared, so that the clearing can be done in place.
+    Expr picked = upstream().apply(new Gather(0, 0), y());
+    if (op == Scatter.SCATTER_ADD) {
+      return each(i -> i == 0 ? upstream() : picked);
+    }
+    Expr wins = Selections.lastPositions(y()).cast(DType.INT64).eq(Layouts.positions(y().size(0)));
+    return each(
+        i ->
+            i == 0
+                ? upstream().apply(op, y(), picked.filledWith(0))
+                : Layouts.along(wins, 0, picked.rank()).select(picked, picked.like(0)));
+  }
+
+  @Override
+  public List<@Nullable Expr> segment(Segment op) {
+    return only(ReductionRules.segment(op, x(), y(), result(), upstream()));
   }
 
   @Override

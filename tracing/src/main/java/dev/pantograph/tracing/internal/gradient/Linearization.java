@@ -146,16 +146,23 @@ final class Linearization {
 
     /** From cotangents by result to cotangents by parameter. */
     SortedMap<Integer, Expr> gradients(Map<Integer, Expr> upstream) {
+      SortedMap<Integer, Expr> gradients = new TreeMap<>();
+      sums(upstream).forEach((i, sum) -> gradients.put(i, sum.finish(parameters.get(i).type())));
+      return gradients;
+    }
+
+    /** The same, but open to further terms. */
+    SortedMap<Integer, Cotangent> sums(Map<Integer, Expr> upstream) {
       Map<Operand, Expr> seeds = new HashMap<>();
       upstream.forEach(
           (result, cotangent) ->
               seeds.merge(results.get(result), emitter.wrap(cotangent.operand()), Numerics::add));
-      Map<Operand, Expr> found = tape.backward(emitter, seeds, parameters);
-      SortedMap<Integer, Expr> gradients = new TreeMap<>();
+      Map<Operand, Cotangent> found = tape.sums(emitter, seeds, parameters);
+      SortedMap<Integer, Cotangent> sums = new TreeMap<>();
       IntStream.range(0, parameters.size())
           .filter(i -> found.containsKey(parameters.get(i)))
-          .forEach(i -> gradients.put(i, found.get(parameters.get(i))));
-      return gradients;
+          .forEach(i -> sums.put(i, found.get(parameters.get(i))));
+      return sums;
     }
 
     Expr zerosFor(int parameter) {

@@ -155,11 +155,18 @@ final class LoopGradient implements RegionGradient {
     SortedMap<Integer, Expr> cotangents = new TreeMap<>();
     carried.forEach(i -> cotangents.put(i, state.get(next.size() + cotangents.size())));
     Linearization.Pass pass = body.pass(emitter, invariants, saved);
-    Map<Integer, Expr> gradients = pass.gradients(cotangents.headMap(stateSize));
+    Map<Integer, Cotangent> sums = pass.sums(cotangents.headMap(stateSize));
     cotangents.forEach(
         (i, soFar) -> {
-          Expr gradient = gradients.computeIfAbsent(i, pass::zerosFor);
-          next.add(i < stateSize ? gradient : Cotangents.add(soFar, gradient));
+          Cotangent sum = sums.get(i);
+          if (i < stateSize) {
+            next.add(sum == null ? pass.zerosFor(i) : sum.finish(soFar.type()));
+          } else if (sum == null) {
+            next.add(soFar);
+          } else {
+            sum.add(soFar);
+            next.add(sum.total());
+          }
         });
     return next;
   }

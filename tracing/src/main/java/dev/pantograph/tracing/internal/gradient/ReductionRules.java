@@ -1,15 +1,21 @@
 package dev.pantograph.tracing.internal.gradient;
 
+import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.build.ControlFlow;
 import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.formula.Layouts;
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.ir.Precision;
+import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Cumulative;
+import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.Pad;
 import dev.pantograph.graph.internal.op.Reduce;
 import dev.pantograph.graph.internal.op.Reduction;
+import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.graph.internal.op.Slice;
+import dev.pantograph.graph.internal.value.ShapeRules;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
@@ -50,6 +56,20 @@ final class ReductionRules {
       rest = rest.reduce(Reduction.PROD, List.of(axis), true);
     }
     return product;
+  }
+
+  static Expr segment(Segment op, Expr rows, Expr ids, Expr result, Expr upstream) {
+    UnaryOperator<Expr> own = segments -> segments.apply(new Gather(0, 0), ids.max(ids.like(0)));
+    Expr counts = Layouts.expandDims(ids.ge(0), ShapeRules.axisRange(ids.rank(), rows.rank()));
+    if (op == Segment.SEGMENT_SUM) {
+      return counts.select(own.apply(upstream), upstream.like(0));
+    }
+    // Rows that tie share the gradient equally.
+    Expr wins = counts.apply(Binary.AND, rows.eq(own.apply(result)));
+    Expr ties = wins.cast(DType.INT32).apply(Segment.SEGMENT_SUM, ids, result.size(0).reshape(1));
+    Expr shares = Precision.widened(upstream);
+    return wins.select(
+        own.apply(shares.div(ties.max(ties.like(1)).cast(shares.dtype()))), shares.like(0));
   }
 
   static Expr cumulative(Cumulative op, Expr x, Expr upstream) {

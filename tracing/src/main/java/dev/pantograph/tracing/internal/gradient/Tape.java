@@ -7,8 +7,11 @@ import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Call;
 import dev.pantograph.graph.internal.op.Collective;
 import dev.pantograph.graph.internal.op.Conditional;
+import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.Identity;
 import dev.pantograph.graph.internal.op.Op;
+import dev.pantograph.graph.internal.op.Slice;
+import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.op.While;
 import dev.pantograph.graph.internal.value.ListType;
 import dev.pantograph.graph.internal.value.Operand;
@@ -18,9 +21,9 @@ import dev.pantograph.graph.internal.value.ValueType;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.IntPredicate;
 import java.util.function.UnaryOperator;
@@ -38,6 +41,16 @@ public final class Tape {
       List<? extends Operand> outputs,
       Site site,
       Backward backward) {}
+
+  /** The gradient of a primitive. */
+  private record Rule(Op op, List<? extends Operand> inputs, List<? extends Operand> outputs)
+      implements Backward {
+    @Override
+    public List<@Nullable Expr> apply(
+        Emitter emitter, List<@Nullable Expr> upstream, IntPredicate wanted) {
+      return GradientRules.of(op, emitter.wrap(inputs), emitter.wrap(outputs), upstream, wanted);
+    }
+  }
 
   /**
    * Whether a user opened the tape, rather than a rule that differentiates a region or a formula.
@@ -121,12 +134,7 @@ public final class Tape {
     if (isBroadcastInRegion(op)) {
       received.addAll(outputs);
     }
-    return record(
-        inputs,
-        outputs,
-        site,
-        (emitter, upstream, wanted) ->
-            GradientRules.of(op, emitter.wrap(inputs), emitter.wrap(outputs), upstream, wanted));
+    return record(inputs, outputs, site, new Rule(op, inputs, outputs));
   }
 
   /** Records an op that has run, and gives back its outputs. */
@@ -148,6 +156,15 @@ public final class Tape {
   /** The cotangents of those sources that the seeded values depend on. */
   public Map<Operand, Expr> backward(
       Emitter emitter, Map<Operand, Expr> seeds, List<? extends Operand> sources) {
+    Map<Operand, Expr> finished = new HashMap<>();
+    sums(emitter, seeds, sources)
+        .forEach((source, sum) -> finished.put(source, sum.finish(source.type())));
+    return finished;
+  }
+
+  /** The same, but open to further terms. */
+  Map<Operand, Cotangent> sums(
+      Emitter emitter, Map<Operand, Expr> seeds, List<? extends Operand> sources) {
     Set<Operand> relevant =
         sources.stream()
             .filter(this::watches)
@@ -159,55 +176,77 @@ public final class Tape {
         entry.outputs().stream().filter(watched::contains).forEach(relevant::add);
       }
     }
-    Map<Operand, Expr> cotangents = new HashMap<>();
-    seeds.forEach(
-        (seeded, seed) -> cotangents.merge(representative.apply(seeded), seed, Cotangents::add));
+    Map<Operand, Cotangent> cotangents = new HashMap<>();
+    seeds.forEach((seeded, seed) -> sumFor(representative.apply(seeded), cotangents).add(seed));
     cotangents.keySet().retainAll(relevant);
     for (int i = entries.size() - 1; i >= 0; i--) {
       Entry entry = entries.get(i);
-      Emitter there = emitter.at(entry.site());
-      List<@Nullable Expr> upstream = new ArrayList<>();
-      entry
-          .outputs()
-          .forEach(
-              output ->
-                  upstream.add(
-                      cotangents.containsKey(output)
-                          ? there.wrap(
-                              Cotangents.finish(cotangents.get(output), output.type()).operand())
-                          : null));
       IntPredicate wanted = input -> relevant.contains(entry.inputs().get(input));
-      if (upstream.stream().anyMatch(Objects::nonNull)
+      if (entry.outputs().stream().anyMatch(cotangents::containsKey)
           && (IntStream.range(0, entry.inputs().size()).anyMatch(wanted)
-              || received.contains(entry.outputs().get(0)))) {
-        accumulate(
-            emitter, entry, entry.backward().apply(there, upstream, wanted), wanted, cotangents);
+              || received.contains(entry.outputs().get(0)))
+          && !passesPatches(emitter, entry, cotangents)) {
+        accumulate(emitter, entry, wanted, cotangents);
       }
     }
-    Map<Operand, Expr> bySource = new HashMap<>();
+    Map<Operand, Cotangent> bySource = new LinkedHashMap<>();
     for (Operand source : sources) {
-      Expr sum = cotangents.get(representative.apply(source));
+      Cotangent sum = cotangents.get(representative.apply(source));
       if (sum != null) {
-        bySource.put(source, Cotangents.finish(sum, source.type()));
+        bySource.put(source, sum);
       }
     }
     return bySource;
   }
 
+  private static Cotangent sumFor(Operand operand, Map<Operand, Cotangent> cotangents) {
+    return cotangents.computeIfAbsent(operand, key -> new Cotangent());
+  }
+
+  /** Steps back over an op that makes a {@link Patch} or hands patches on, if it is one. */
+  private static boolean passesPatches(
+      Emitter emitter, Entry entry, Map<Operand, Cotangent> cotangents) {
+    Operand output = entry.outputs().get(0);
+    Cotangent sum = cotangents.get(output);
+    if (!(entry.backward() instanceof Rule rule) || sum == null) {
+      return false;
+    }
+    if ((rule.op() == VariableOp.READ || rule.op() == Identity.COPY)
+        && sum.hasPatches()
+        && Located.of(output) == null) {
+      sumFor(entry.inputs().get(0), cotangents).addAll(sum);
+      return true;
+    }
+    // What is on a device of its own is sent back whole.
+    if (!(rule.op() instanceof Gather || rule.op() instanceof Slice)
+        || Located.of(output) != null) {
+      return false;
+    }
+    Emitter there = emitter.at(entry.site());
+    Patch patch =
+        Patch.of(
+            rule.op(), there.wrap(rule.inputs()), there.wrap(sum.finish(output.type()).operand()));
+    if (patch != null) {
+      sumFor(entry.inputs().get(0), cotangents).add(patch);
+    }
+    return patch != null;
+  }
+
   private static void accumulate(
-      Emitter emitter,
-      Entry entry,
-      List<@Nullable Expr> gradients,
-      IntPredicate wanted,
-      Map<Operand, Expr> cotangents) {
+      Emitter emitter, Entry entry, IntPredicate wanted, Map<Operand, Cotangent> cotangents) {
+    Emitter there = emitter.at(entry.site());
+    List<@Nullable Expr> upstream = new ArrayList<>();
+    for (Operand output : entry.outputs()) {
+      Cotangent sum = cotangents.get(output);
+      upstream.add(sum == null ? null : there.wrap(sum.finish(output.type()).operand()));
+    }
+    List<@Nullable Expr> gradients = entry.backward().apply(there, upstream, wanted);
     for (int input = 0; input < gradients.size(); input++) {
       Expr gradient = gradients.get(input);
       if (gradient != null && wanted.test(input)) {
         Operand operand = entry.inputs().get(input);
-        cotangents.merge(
-            operand,
-            Cotangents.refined(returned(emitter, gradient, operand), operand.type()),
-            Cotangents::add);
+        sumFor(operand, cotangents)
+            .add(Cotangent.refined(returned(emitter, gradient, operand), operand.type()));
       }
     }
   }
@@ -226,7 +265,7 @@ public final class Tape {
     }
     return located.parts().stream()
         .map(part -> returned(emitter, there.wrap(part), input))
-        .reduce(Cotangents::add)
+        .reduce((sum, term) -> Cotangent.add(sum, term))
         .orElseGet(() -> there.wrap(gradient.operand()).apply(Identity.COPY));
   }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.formula.Layouts;
+import dev.pantograph.graph.internal.formula.Selections;
 import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.interpreter.Philox;
 import dev.pantograph.graph.internal.ir.Expr;
@@ -38,7 +39,8 @@ import dev.pantograph.graph.internal.op.Range;
 import dev.pantograph.graph.internal.op.Reduce;
 import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.op.Reshape;
-import dev.pantograph.graph.internal.op.ScatterAdd;
+import dev.pantograph.graph.internal.op.Scatter;
+import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.graph.internal.op.Select;
 import dev.pantograph.graph.internal.op.ShapeOf;
 import dev.pantograph.graph.internal.op.Slice;
@@ -384,7 +386,17 @@ record BatchingRules(Batcher batcher, Node node, List<Rows> inputs)
    * all.
    */
   @Override
-  public List<Rows> scatterAdd(ScatterAdd op) {
+  public List<Rows> scatter(Scatter op) {
+    Expr base = spread(0);
+    Expr length = base.size(1);
+    // The gather changes nothing, but fails before an index can reach into another row's base.
+    Expr own = Layouts.positions(length).apply(new Gather(0, 0), spread(1));
+    return batched(
+        Selections.scatterRows(op, base, 2, own.add(positions(own).mul(length)), spread(2)));
+  }
+
+  @Override
+  public List<Rows> segment(Segment op) {
     Expr length = shared(2).entry(0);
     Expr total = length.mul(count());
     Expr own = spread(1).cast(DType.INT64);

@@ -2,6 +2,7 @@ package dev.pantograph.tracing.internal.transform;
 
 import static dev.pantograph.graph.internal.Errors.invalidArgument;
 
+import dev.pantograph.graph.internal.formula.Layouts;
 import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.op.Identity;
 import dev.pantograph.tracing.Dual;
@@ -19,10 +20,14 @@ import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Derivatives of functions, all from the one reverse pass that a tape makes. */
 public final class Derivatives {
+  /** A forward pass is two reverse passes, and so pays only for a result that much larger. */
+  private static final int FORWARD_COST = 2;
+
   private Derivatives() {}
 
   /** One run of a function under a tape of its own. */
@@ -87,23 +92,57 @@ public final class Derivatives {
         result.with(result.tensors()), result.with(reverse.pullBack(reverse.result(), tangents)));
   }
 
-  /** The function runs once, and its reverse pass is batched over a basis. */
+  /**
+   * The function runs once. Its reverse pass is then batched over a basis of the result, or if that
+   * is the larger, its forward pass over a basis of the argument.
+   */
   public static <P> P jacobian(Fn<P, Tensor> function, P argument) {
     Flat<P> at = Flat.differentiable(argument, "the argument");
     Run<Flat<Tensor>> run = run(function, at);
     Tensor value = run.result().tensors().get(0);
-    Tensor positions = Ops.range(value.size());
-    Tensor basis = positions.expandDims(1).eq(positions).cast(value.dtype());
-    List<Tensor> rows =
-        Mapping.overRows(
-            List.of(basis),
-            seed -> run.pullBack(List.of(value), List.of(seed.get(0).reshape(Ops.shapeOf(value)))));
+    List<Tensor> matrices =
+        isTall(value, at.tensors()) ? byColumns(run, value) : byRows(run, value);
     return at.with(
-        IntStream.range(0, rows.size())
+        IntStream.range(0, matrices.size())
             .mapToObj(
                 i ->
-                    rows.get(i)
+                    matrices
+                        .get(i)
                         .reshape(Ops.sizes(Ops.shapeOf(value), Ops.shapeOf(at.tensors().get(i)))))
             .toList());
+  }
+
+  private static boolean isTall(Tensor value, List<Tensor> arguments) {
+    return Stream.concat(Stream.of(value), arguments.stream())
+            .allMatch(tensor -> tensor.shape().isFullyKnown())
+        && value.shape().elementCount()
+            > FORWARD_COST
+                * arguments.stream().mapToLong(tensor -> tensor.shape().elementCount()).sum();
+  }
+
+  private static List<Tensor> byRows(Run<?> run, Tensor value) {
+    return overBasis(value, seed -> run.pullBack(List.of(value), List.of(seed)));
+  }
+
+  private static List<Tensor> byColumns(Run<?> run, Tensor value) {
+    Run<List<Tensor>> reverse =
+        Run.of(List.of(Ops.onesLike(value)), seeds -> run.pullBack(List.of(value), seeds));
+    return reverse.result().stream()
+        .map(
+            cotangent ->
+                overBasis(
+                        cotangent,
+                        tangent -> reverse.pullBack(List.of(cotangent), List.of(tangent)))
+                    .get(0))
+        .map(columns -> Dispatch.apply(columns, x -> Layouts.moveAxis(x, 0, -1)))
+        .toList();
+  }
+
+  /** Maps a function over the tensors like this one that have a single 1. */
+  private static List<Tensor> overBasis(Tensor like, Function<Tensor, List<Tensor>> function) {
+    Tensor positions = Ops.range(like.size());
+    Tensor basis = positions.expandDims(1).eq(positions).cast(like.dtype());
+    return Mapping.overRows(
+        List.of(basis), row -> function.apply(row.get(0).reshape(Ops.shapeOf(like))));
   }
 }

@@ -99,6 +99,7 @@ public final class CompiledLoop {
             .distinct()
             .toList();
     return dtypes.size() == 1
+            && VectorSyntax.hasLanes(dtypes.get(0))
             && loop.body().stream().allMatch(instruction -> vectorizes(instruction, loop))
         ? dtypes.get(0)
         : null;

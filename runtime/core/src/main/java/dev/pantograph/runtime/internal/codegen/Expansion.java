@@ -19,26 +19,26 @@ final class Expansion {
 
   static Loop expand(Loop loop) {
     List<Instruction> body = new ArrayList<>();
-    List<Term> terms = new ArrayList<>();
+    List<LoopValue> terms = new ArrayList<>();
     for (Instruction instruction : loop.body()) {
-      List<Term> arguments = instruction.arguments().stream().map(terms::get).toList();
-      List<Integer> indices = arguments.stream().map(Term::index).toList();
+      List<LoopValue> arguments = instruction.arguments().stream().map(terms::get).toList();
+      List<Integer> indices = arguments.stream().map(LoopValue::index).toList();
       if (instruction instanceof Instruction.Apply apply) {
-        Term formula = formula(apply.op(), arguments.get(0));
+        LoopValue formula = formula(apply.op(), arguments.get(0));
         terms.add(
             formula != null
                 ? formula
-                : Term.of(body, new Instruction.Apply(apply.dtype(), apply.op(), indices)));
+                : LoopValue.of(body, new Instruction.Apply(apply.dtype(), apply.op(), indices)));
       } else if (instruction instanceof Instruction.Store store) {
         terms.add(
-            Term.of(body, new Instruction.Store(store.dtype(), store.port(), indices.get(0))));
+            LoopValue.of(body, new Instruction.Store(store.dtype(), store.port(), indices.get(0))));
       } else if (instruction instanceof Instruction.Fold fold) {
         terms.add(
-            Term.of(
+            LoopValue.of(
                 body,
                 new Instruction.Fold(fold.dtype(), fold.port(), fold.kind(), indices.get(0))));
       } else {
-        terms.add(Term.of(body, instruction));
+        terms.add(LoopValue.of(body, instruction));
       }
     }
     return new Loop(body);
@@ -46,16 +46,29 @@ final class Expansion {
 
   /** The instructions in an op's formula; 0 if it has none. */
   static int size(Elementwise op, DType dtype) {
-    List<Instruction> body = new ArrayList<>();
-    Term formula =
-        formula(op, Term.of(body, new Instruction.Load(dtype, 0, Instruction.Access.CONTIGUOUS)));
+    Loop formula = of(op, dtype);
     return formula == null
         ? 0
-        : (int) body.stream().filter(instruction -> !instruction.arguments().isEmpty()).count();
+        : (int) formula.body().stream().filter(each -> !each.arguments().isEmpty()).count() - 1;
   }
 
-  private static @Nullable Term formula(Elementwise op, Term x) {
-    if (op instanceof Cast cast && x.dtype() == DType.BOOL) {
+  /**
+   * An op's formula, from the load of its operand to the store of its result; null if it has none.
+   */
+  static @Nullable Loop of(Elementwise op, DType dtype) {
+    List<Instruction> body = new ArrayList<>();
+    LoopValue result =
+        formula(
+            op, LoopValue.of(body, new Instruction.Load(dtype, 0, Instruction.Access.CONTIGUOUS)));
+    if (result == null) {
+      return null;
+    }
+    body.add(new Instruction.Store(result.dtype(), 1, result.index()));
+    return new Loop(body);
+  }
+
+  private static @Nullable LoopValue formula(Elementwise op, LoopValue x) {
+    if (op instanceof Cast cast && x.dtype() == DType.BOOL && VectorSyntax.hasLanes(cast.to())) {
       return x.select(x.literal(cast.to(), 1), x.literal(cast.to(), 0));
     }
     if (!(op instanceof Unary unary) || !x.dtype().isFloating()) {
@@ -71,8 +84,8 @@ final class Expansion {
       case TANH -> polynomials.tanh(x);
       case ERF -> x.isSingle() ? polynomials.erf(x) : null;
       case ERFC -> x.isSingle() ? polynomials.erfc(x) : null;
-      case NEG, ABS, NOT, FLOOR, CEIL, ROUND, SQRT, SIN, COS, TAN, ASIN, ACOS, ATAN, SINH, COSH ->
-          null;
+      case SIN, COS -> Hardware.HAS_FMA ? polynomials.wave(x, unary == Unary.COS) : null;
+      case NEG, ABS, NOT, FLOOR, CEIL, ROUND, SQRT, TAN, ASIN, ACOS, ATAN, SINH, COSH -> null;
     };
   }
 }

@@ -56,11 +56,12 @@ final class GeneratedClass<T> {
     return switch (dtype) {
       case BOOL -> Type.BOOLEAN_TYPE;
       case INT32 -> Type.INT_TYPE;
-      case INT64 -> Type.LONG_TYPE;
+      case UINT8 -> Type.BYTE_TYPE;
+      case FLOAT16, BFLOAT16 -> Type.SHORT_TYPE;
+      case INT64, UINT64 -> Type.LONG_TYPE;
       case FLOAT32 -> Type.FLOAT_TYPE;
       case FLOAT64 -> Type.DOUBLE_TYPE;
-      case UINT8, UINT64, FLOAT16, BFLOAT16, STRING ->
-          throw new IllegalArgumentException(dtype + " is not fused");
+      case STRING -> throw new IllegalArgumentException("a kernel has no strings");
     };
   }
 

@@ -245,23 +245,9 @@ final class LoopEmitter {
             () -> pushElement(load.port(), column, load.access() == Instruction.Access.STRIDED));
         values[i] = generated.save(syntax.valueType(load.dtype()));
       } else if (!operands.isEmpty()) {
-        pushResult(instruction, operands);
+        syntax.compute(body, instruction, operands);
         values[i] = generated.save(syntax.valueType(instruction.dtype()));
       }
-    }
-  }
-
-  private void pushResult(Instruction instruction, List<Integer> operands) {
-    Instruction last = body.get(instruction.arguments().get(operands.size() - 1));
-    if (instruction instanceof Instruction.Machine machine) {
-      syntax.apply(
-          machine.op(),
-          last.dtype(),
-          machine.dtype(),
-          operands,
-          last instanceof Instruction.Literal shift ? shift.value().intValue() : 0);
-    } else {
-      syntax.apply(((Instruction.Apply) instruction).op(), last.dtype(), operands);
     }
   }
 

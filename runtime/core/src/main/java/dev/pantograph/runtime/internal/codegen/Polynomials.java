@@ -4,6 +4,7 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Unary;
+import dev.pantograph.runtime.internal.loop.Instruction;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
@@ -22,9 +23,7 @@ final class Polynomials {
   };
 
   private static final double[] EXP_DOUBLE =
-      IntStream.rangeClosed(2, 13)
-          .mapToDouble(n -> 1.0 / (double) LongStream.rangeClosed(1, n).reduce(1, (a, b) -> a * b))
-          .toArray();
+      IntStream.rangeClosed(2, 13).mapToDouble(n -> 1 / factorial(n)).toArray();
 
   /**
    * {@code tanh(x) / x} as a ratio of polynomials in x^2, up to the first x at which that gives
@@ -70,6 +69,13 @@ final class Polynomials {
   private static final double LN2_HIGH_DOUBLE = 0x1.62e42feep-1;
   private static final double LN2_LOW_DOUBLE = 0x1.a39ef35793c76p-33;
 
+  /** π/2 as a sum of three. */
+  private static final double[] HALF_PI_SINGLE = {0x1.921fb6p0, -0x1.777a5cp-25, -0x1.ee59dap-50};
+
+  private static final double[] HALF_PI_DOUBLE = {
+    0x1.921fb54442d18p0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110
+  };
+
   private final boolean single;
   private final int fractionBits;
   private final int bias;
@@ -99,11 +105,11 @@ final class Polynomials {
    * {@code exp(x) = 2^n * exp(r)}, with 2^n in two factors so that results may be subnormal or
    * infinite.
    */
-  Term exp(Term x) {
+  LoopValue exp(LoopValue x) {
     Reduced reduced = reduce(x.atMost(overflow), 2 * bias);
-    Term half = reduced.exponent().shiftRight(1);
-    Term first = power(half);
-    Term result =
+    LoopValue half = reduced.exponent().shiftRight(1);
+    LoopValue first = power(half);
+    LoopValue result =
         reduced.expm1().multiplyAdd(first, first).mul(power(reduced.exponent().sub(half)));
     return x.lt(underflow).select(x.like(0), result);
   }
@@ -112,28 +118,28 @@ final class Polynomials {
    * {@code 2 * (s * expm1(r) + s - 1/2)} for {@code s = 2^(n - 1)}, which stays finite where 2^n
    * would not.
    */
-  Term expm1(Term x) {
+  LoopValue expm1(LoopValue x) {
     Reduced reduced = reduce(x.atMost(overflow).atLeast(-fractionBits), bias - 1);
-    Term scale = power(reduced.exponent());
-    Term half = reduced.expm1().multiplyAdd(scale, scale.sub(x.like(0.5)));
+    LoopValue scale = power(reduced.exponent());
+    LoopValue half = reduced.expm1().multiplyAdd(scale, scale.sub(x.like(0.5)));
     return x.apply(Unary.ABS).lt(Math.scalb(1.0, -fractionBits - 2)).select(x, half.add(half));
   }
 
   /**
    * For {@code x = n * ln(2) + r}: n plus an offset, in the low bits of an integer; and expm1(r).
    */
-  private record Reduced(Term exponent, Term expm1) {}
+  private record Reduced(LoopValue exponent, LoopValue expm1) {}
 
-  private Reduced reduce(Term x, int offset) {
-    Term shifted = x.multiplyAdd(x.like(1 / Math.log(2)), x.like(rounder + offset));
-    Term n = shifted.sub(x.like(rounder + offset));
-    Term r = n.multiplyAdd(x.like(-ln2Low), n.multiplyAdd(x.like(-ln2High), x));
+  private Reduced reduce(LoopValue x, int offset) {
+    LoopValue shifted = x.multiplyAdd(x.like(1 / Math.log(2)), x.like(rounder + offset));
+    LoopValue n = shifted.sub(x.like(rounder + offset));
+    LoopValue r = n.multiplyAdd(x.like(-ln2Low), n.multiplyAdd(x.like(-ln2High), x));
     return new Reduced(
         shifted.toBits(), r.polynomial(single ? EXP_SINGLE : EXP_DOUBLE).multiplyAdd(r.mul(r), r));
   }
 
   /** The power of two with this biased exponent. Any higher bits are shifted out. */
-  private Term power(Term biasedExponent) {
+  private LoopValue power(LoopValue biasedExponent) {
     return biasedExponent.shiftLeft(fractionBits).toFloat();
   }
 
@@ -141,73 +147,119 @@ final class Polynomials {
    * For {@code x = 2^e * (1 + f)} with 1 + f within a factor of sqrt(2) of 1, sums the series of
    * {@code 2 atanh(f / (2 + f))}.
    */
-  Term log(Term x) {
-    Term subnormal = x.lt(Math.scalb(1.0, 1 - bias));
-    Term bits = subnormal.select(x.mul(x.like(Math.scalb(1.0, fractionBits))), x).toBits();
-    Term moved = bits.add(bits.integer(bitsOf(1) - bitsOf(Math.sqrt(0.5))));
-    Term exponent =
+  LoopValue log(LoopValue x) {
+    LoopValue subnormal = x.lt(Math.scalb(1.0, 1 - bias));
+    LoopValue bits = subnormal.select(x.mul(x.like(Math.scalb(1.0, fractionBits))), x).toBits();
+    LoopValue moved = bits.add(bits.integer(bitsOf(1) - bitsOf(Math.sqrt(0.5))));
+    LoopValue exponent =
         moved
             .shiftRight(fractionBits)
             .add(bits.integer(bitsOf(rounder)))
             .toFloat()
             .sub(subnormal.select(x.like(rounder + bias + fractionBits), x.like(rounder + bias)));
-    Term f =
+    LoopValue f =
         moved
             .apply(Binary.AND, bits.integer((1L << fractionBits) - 1))
             .add(bits.integer(bitsOf(Math.sqrt(0.5))))
             .toFloat()
             .sub(x.like(1));
-    Term s = f.div(f.add(x.like(2)));
-    Term square = s.mul(s);
-    Term series =
+    LoopValue s = f.div(f.add(x.like(2)));
+    LoopValue square = s.mul(s);
+    LoopValue series =
         square.polynomial(
             IntStream.rangeClosed(1, single ? 4 : 10)
                 .mapToDouble(k -> 2.0 / (2 * k + 1))
                 .toArray());
-    Term logOfFraction = s.multiplyAdd(series.multiplyAdd(square, f.apply(Unary.NEG)), f);
-    Term result =
+    LoopValue logOfFraction = s.multiplyAdd(series.multiplyAdd(square, f.apply(Unary.NEG)), f);
+    LoopValue result =
         exponent.multiplyAdd(x.like(ln2High), exponent.multiplyAdd(x.like(ln2Low), logOfFraction));
-    Term atEdge = x.eq(0).select(x.like(Double.NEGATIVE_INFINITY), x.like(Double.NaN));
+    LoopValue atEdge = x.eq(0).select(x.like(Double.NEGATIVE_INFINITY), x.like(Double.NaN));
     return x.gt(0).select(x.lt(Double.POSITIVE_INFINITY).select(result, x), atEdge);
   }
 
   /** The logarithm of 1 + x as rounded, and a first-order correction for the rounding. */
-  Term log1p(Term x) {
-    Term sum = x.add(x.like(1));
-    Term correction = x.sub(sum.sub(x.like(1))).div(sum);
-    Term finite = correction.apply(Compare.EQ, correction).select(correction, x.like(0));
+  LoopValue log1p(LoopValue x) {
+    LoopValue sum = x.add(x.like(1));
+    LoopValue correction = x.sub(sum.sub(x.like(1))).div(sum);
+    LoopValue finite = correction.apply(Compare.EQ, correction).select(correction, x.like(0));
     return x.eq(0).select(x, log(sum).add(finite));
   }
 
-  Term tanh(Term x) {
+  LoopValue tanh(LoopValue x) {
     if (single) {
       return oddRatio(x, TANH_LIMIT, TANH_NUMERATOR, TANH_DENOMINATOR);
     }
-    Term grown = expm1(x.add(x).atMost(fractionBits));
+    LoopValue grown = expm1(x.add(x).atMost(fractionBits));
     return grown.div(grown.add(x.like(2)));
   }
 
+  /**
+   * For {@code x = n π/2 + r}, the sine or the cosine of r, as the low bits of n say. It needs a
+   * fused multiply-add, which makes the first subtraction exact.
+   */
+  LoopValue wave(LoopValue x, boolean cosine) {
+    // A cosine is the sine a quarter turn later.
+    double offset = rounder + (cosine ? 1 : 0);
+    LoopValue shifted = x.multiplyAdd(x.like(2 / Math.PI), x.like(offset));
+    LoopValue n = shifted.sub(x.like(offset));
+    LoopValue r = x;
+    for (double part : single ? HALF_PI_SINGLE : HALF_PI_DOUBLE) {
+      r = n.multiplyAdd(x.like(-part), r);
+    }
+    LoopValue square = r.mul(r);
+    LoopValue sin =
+        square.polynomial(alternating(3, single ? 9 : 17)).multiplyAdd(square.mul(r), r).toBits();
+    LoopValue cos = square.polynomial(alternating(0, single ? 10 : 16)).toBits();
+    LoopValue quarter = shifted.toBits();
+    LoopValue odd = quarter.integer(0).sub(quarter.apply(Binary.AND, quarter.integer(1)));
+    LoopValue result =
+        sin.apply(Binary.XOR, sin.apply(Binary.XOR, cos).apply(Binary.AND, odd))
+            .apply(
+                Binary.XOR,
+                quarter.shiftRight(1).shiftLeft((single ? Float.SIZE : Double.SIZE) - 1))
+            .toFloat();
+    return x.apply(Unary.ABS)
+        .gt(LargeAngles.LIMIT)
+        .machine(
+            x.dtype(),
+            cosine ? Instruction.Bitwise.COS_WHERE : Instruction.Bitwise.SIN_WHERE,
+            x,
+            cosine ? result : x.eq(0).select(x, result));
+  }
+
+  /** The Taylor coefficients of every second power, for the sine or the cosine. */
+  private static double[] alternating(int lowest, int highest) {
+    return IntStream.iterate(lowest, n -> n <= highest, n -> n + 2)
+        .mapToDouble(n -> (n / 2 % 2 == 0 ? 1 : -1) / factorial(n))
+        .toArray();
+  }
+
+  private static double factorial(int n) {
+    return (double) LongStream.rangeClosed(1, n).reduce(1, (a, b) -> a * b);
+  }
+
   /** For float32 only. */
-  Term erf(Term x) {
+  LoopValue erf(LoopValue x) {
     return oddRatio(x, ERF_LIMIT, ERF_NUMERATOR, ERF_DENOMINATOR);
   }
 
   /** For float32 only. */
-  Term erfc(Term input) {
-    Term x = input.apply(Unary.ABS).atMost(ERFC_LIMIT);
-    Term t = x.like(1).div(x.multiplyAdd(x.like(0.375), x.like(1)));
-    Term scaled = t.polynomial(ERFC_SCALED).mul(t);
+  LoopValue erfc(LoopValue input) {
+    LoopValue x = input.apply(Unary.ABS).atMost(ERFC_LIMIT);
+    LoopValue t = x.like(1).div(x.multiplyAdd(x.like(0.375), x.like(1)));
+    LoopValue scaled = t.polynomial(ERFC_SCALED).mul(t);
     // The exponential magnifies the rounding error of the square, so that is put back.
-    Term exponent = x.mul(x.apply(Unary.NEG));
-    Term error = x.multiplyAdd(x, exponent);
-    Term tail = scaled.sub(scaled.mul(error)).mul(exp(exponent));
+    LoopValue exponent = x.mul(x.apply(Unary.NEG));
+    LoopValue error = x.multiplyAdd(x, exponent);
+    LoopValue tail = scaled.sub(scaled.mul(error)).mul(exp(exponent));
     return input.lt(0).select(x.like(2).sub(tail), tail);
   }
 
-  private static Term oddRatio(Term input, double limit, double[] numerator, double[] denominator) {
-    Term x = input.atMost(limit).atLeast(-limit);
-    Term square = x.mul(x);
-    Term ratio = x.mul(square.polynomial(numerator)).div(square.polynomial(denominator));
+  private static LoopValue oddRatio(
+      LoopValue input, double limit, double[] numerator, double[] denominator) {
+    LoopValue x = input.atMost(limit).atLeast(-limit);
+    LoopValue square = x.mul(x);
+    LoopValue ratio = x.mul(square.polynomial(numerator)).div(square.polynomial(denominator));
     // The limit gives exactly 1 only under the rounding that it was found with.
     return Hardware.HAS_FMA
         ? ratio

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.interpreter.ScalarMath;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Cast;
 import dev.pantograph.graph.internal.op.Compare;
@@ -81,20 +82,8 @@ final class ScalarSyntax implements Syntax {
           label -> code.ifZCmp(GeneratorAdapter.NE, label),
           () -> code.loadLocal(operands.get(1)),
           () -> code.loadLocal(operands.get(2)));
-    } else if (op instanceof Cast cast) {
-      code.loadLocal(operands.get(0));
-      if (cast.to() == DType.BOOL) {
-        push(operand, 0);
-        compare(Compare.NE, operand);
-      } else {
-        code.cast(valueType(operand), valueType(cast.to()));
-      }
-    } else if (op instanceof Compare compare) {
-      operands.forEach(code::loadLocal);
-      compare(compare, operand);
     } else {
-      Runnable direct =
-          op instanceof Unary unary ? unary(unary, operand) : binary((Binary) op, operand);
+      Runnable direct = onStack(op, operand, false);
       if (direct == null) {
         callScalarMath((Enum<?>) op, operand, operands);
       } else {
@@ -102,6 +91,70 @@ final class ScalarSyntax implements Syntax {
         direct.run();
       }
     }
+  }
+
+  /**
+   * What turns an op's operands on the stack into its result; null if the op needs them in local
+   * variables.
+   *
+   * @param checked whether an integer divisor is known not to be zero
+   */
+  @Nullable Runnable onStack(Elementwise op, DType operand, boolean checked) {
+    if (op instanceof Cast cast) {
+      return () -> convert(operand, cast.to());
+    }
+    if (op instanceof Compare compare) {
+      return () -> compare(compare, operand);
+    }
+    if (op instanceof Binary binary) {
+      return checked && binary.mayFail(operand)
+          ? division(binary, operand)
+          : binary(binary, operand);
+    }
+    return op instanceof Unary unary ? unary(unary, operand) : null;
+  }
+
+  private @Nullable Runnable division(Binary op, DType dtype) {
+    return switch (op) {
+      case TRUNCATE_DIV -> () -> code.math(GeneratorAdapter.DIV, valueType(dtype));
+      case TRUNCATE_MOD -> () -> code.math(GeneratorAdapter.REM, valueType(dtype));
+      case FLOOR_DIV -> () -> callMath("floorDiv", dtype, 2);
+      case FLOOR_MOD -> () -> callMath("floorMod", dtype, 2);
+      case ADD, SUB, MUL, DIV, POW, ATAN2, MAX, MIN, AND, OR, XOR -> null;
+    };
+  }
+
+  /** Casts what is on the stack. A narrow dtype is there as it is stored. */
+  void convert(DType from, DType to) {
+    if (from == to) {
+      return;
+    }
+    if (from == DType.UINT8) {
+      code.push(0xFF);
+      code.math(GeneratorAdapter.AND, Type.INT_TYPE);
+      convert(DType.INT32, to);
+    } else if (Precision.isNarrow(from)) {
+      callNarrowFloats("from", from, Type.SHORT_TYPE, Type.FLOAT_TYPE);
+      convert(DType.FLOAT32, to);
+    } else if (Precision.isNarrow(to)) {
+      Type exact = from == DType.FLOAT32 ? Type.FLOAT_TYPE : Type.DOUBLE_TYPE;
+      code.cast(valueType(from), exact);
+      callNarrowFloats("to", to, exact, Type.SHORT_TYPE);
+    } else if (to == DType.BOOL) {
+      push(from, 0);
+      compare(Compare.NE, from);
+    } else {
+      code.cast(valueType(from), valueType(to));
+    }
+  }
+
+  private void callNarrowFloats(String direction, DType dtype, Type parameter, Type result) {
+    code.invokeStatic(
+        Type.getType(NarrowFloats.class),
+        new Method(
+            direction + (dtype == DType.FLOAT16 ? "Float16" : "Bfloat16"),
+            result,
+            new Type[] {parameter}));
   }
 
   /** {@code (a, b) -> a op b}. */
@@ -162,6 +215,11 @@ final class ScalarSyntax implements Syntax {
   }
 
   private void compare(Compare op, DType dtype) {
+    choose(label -> jumpIf(op, dtype, label), () -> code.push(true), () -> code.push(false));
+  }
+
+  /** Pops two values, and jumps if they compare so. */
+  void jumpIf(Compare op, DType dtype, Label target) {
     int mode =
         switch (op) {
           case EQ -> GeneratorAdapter.EQ;
@@ -171,10 +229,7 @@ final class ScalarSyntax implements Syntax {
           case GT -> GeneratorAdapter.GT;
           case GE -> GeneratorAdapter.GE;
         };
-    choose(
-        label -> code.ifCmp(valueType(dtype), mode, label),
-        () -> code.push(true),
-        () -> code.push(false));
+    code.ifCmp(valueType(dtype), mode, target);
   }
 
   private void choose(Consumer<Label> jumpIfTrue, Runnable whenTrue, Runnable whenFalse) {
@@ -195,6 +250,17 @@ final class ScalarSyntax implements Syntax {
       case MULTIPLY_ADD -> {
         operands.forEach(code::loadLocal);
         callMath("fma", operand, 3);
+      }
+      case SIN_WHERE, COS_WHERE -> {
+        code.loadLocal(operands.get(0));
+        choose(
+            label -> code.ifZCmp(GeneratorAdapter.NE, label),
+            () ->
+                callScalarMath(
+                    op == Instruction.Bitwise.SIN_WHERE ? Unary.SIN : Unary.COS,
+                    operand,
+                    operands.subList(1, 2)),
+            () -> code.loadLocal(operands.get(2)));
       }
       case REINTERPRET -> {
         code.loadLocal(operands.get(0));

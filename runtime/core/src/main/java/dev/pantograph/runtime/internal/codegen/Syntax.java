@@ -32,6 +32,21 @@ interface Syntax {
   void apply(
       Instruction.Bitwise op, DType operand, DType result, List<Integer> operands, int shift);
 
+  /** Pushes the result of an op or a machine op, which is one of a loop's instructions. */
+  default void compute(List<Instruction> body, Instruction instruction, List<Integer> operands) {
+    Instruction last = body.get(instruction.arguments().get(operands.size() - 1));
+    if (instruction instanceof Instruction.Machine machine) {
+      apply(
+          machine.op(),
+          last.dtype(),
+          machine.dtype(),
+          operands,
+          last instanceof Instruction.Literal shift ? shift.value().intValue() : 0);
+    } else {
+      apply(((Instruction.Apply) instruction).op(), last.dtype(), operands);
+    }
+  }
+
   /** Pushes a value with this number in every lane. */
   void push(DType dtype, Number value);
 }

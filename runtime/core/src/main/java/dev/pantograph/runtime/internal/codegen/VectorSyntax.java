@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import org.objectweb.asm.Label;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.commons.GeneratorAdapter;
 import org.objectweb.asm.commons.Method;
@@ -42,6 +43,11 @@ final class VectorSyntax implements Syntax {
 
   private static Type api(String name) {
     return Type.getObjectType("jdk/incubator/vector/" + name);
+  }
+
+  /** Narrow dtypes are only moved and cast, one element at a time. */
+  static boolean hasLanes(DType dtype) {
+    return ArrayBytes.width(dtype) >= Integer.BYTES;
   }
 
   /** Whether an op on operands of a dtype is one that C2 turns into instructions on JDK 17. */
@@ -194,6 +200,8 @@ final class VectorSyntax implements Syntax {
     switch (op) {
       case MULTIPLY_ADD ->
           withOperator("lanewise", "FMA", "Ternary", "Ternary", operand, result, operands);
+      case SIN_WHERE -> repair("sin", result, operands);
+      case COS_WHERE -> repair("cos", result, operands);
       case REINTERPRET -> {
         code.loadLocal(operands.get(0));
         call(operand, "reinterpretAs" + elementName(result) + "s", valueType(result));
@@ -210,6 +218,44 @@ final class VectorSyntax implements Syntax {
         pin(result);
       }
     }
+  }
+
+  /**
+   * Pushes the third operand. If the first has a lane set, the lanes go through arrays to a method
+   * of {@link LargeAngles}. C2 leaves that path out until it is taken.
+   */
+  private void repair(String function, DType dtype, List<Integer> operands) {
+    Type array = GeneratedClass.arrayOf(dtype);
+    Label done = code.newLabel();
+    code.loadLocal(operands.get(2));
+    int result = owner.save(valueType(dtype));
+    code.loadLocal(operands.get(0));
+    call(DType.BOOL, "anyTrue", Type.BOOLEAN_TYPE);
+    code.ifZCmp(GeneratorAdapter.EQ, done);
+    load(
+        dtype,
+        () -> {
+          for (int vector : operands.subList(1, 3)) {
+            code.push(lanes(dtype));
+            code.newArray(GeneratedClass.typeOf(dtype));
+            int lanes = owner.save(array);
+            store(
+                dtype,
+                vector,
+                () -> {
+                  code.loadLocal(lanes);
+                  code.push(0);
+                });
+            code.loadLocal(lanes);
+          }
+          code.invokeStatic(
+              Type.getType(LargeAngles.class),
+              new Method(function, array, new Type[] {array, array}));
+          code.push(0);
+        });
+    code.storeLocal(result);
+    code.mark(done);
+    code.loadLocal(result);
   }
 
   /**

@@ -9,6 +9,7 @@ import dev.pantograph.runtime.internal.plan.Buffer;
 import dev.pantograph.runtime.internal.plan.Group;
 import dev.pantograph.runtime.internal.plan.Lifetimes;
 import dev.pantograph.runtime.internal.plan.Plan;
+import dev.pantograph.runtime.internal.plan.Takeovers;
 import dev.pantograph.runtime.internal.plan.Task;
 import dev.pantograph.runtime.internal.plan.View;
 import java.util.ArrayDeque;
@@ -44,22 +45,34 @@ final class BufferPlan {
 
   private final boolean[] recycled;
 
-  BufferPlan(Plan plan) {
+  private final Lifetimes lifetimes;
+  private final Takeovers takeovers;
+
+  /** For a plan that advances a loop, {@code stateSize} is that loop's. Otherwise it is 0. */
+  BufferPlan(Plan plan, int stateSize) {
     this.plan = plan;
     List<Group> groups = plan.groups();
-    Lifetimes lifetimes = new Lifetimes(plan);
+    lifetimes = new Lifetimes(plan);
+    takeovers = new Takeovers(plan, lifetimes, stateSize, IndexedStep::handles);
+    // An array is free when the last buffer to have it dies.
+    Map<Buffer, Buffer> firstOwners = new HashMap<>();
 
     Map<Size, Deque<Integer>> free = new HashMap<>();
     Function<Buffer, Deque<Integer>> freeFor =
         buffer -> free.computeIfAbsent(Size.of(buffer), size -> new ArrayDeque<>());
     for (int i = 0; i < groups.size(); i++) {
       if (writesInPlace(groups.get(i))) {
-        groups.get(i).outputs().stream()
-            .filter(lifetimes::isTemporary)
-            .forEach(buffer -> assign(buffer, freeFor.apply(buffer)));
+        for (Buffer buffer : groups.get(i).outputs()) {
+          Buffer last = takeovers.lastHeir(buffer);
+          if (!takeovers.takes(buffer) && lifetimes.isTemporary(last)) {
+            assign(buffer, freeFor.apply(buffer));
+            firstOwners.put(last, buffer);
+          }
+        }
       }
       lifetimes.dyingAfter(i).stream()
-          .filter(arrayOf::containsKey)
+          .map(firstOwners::get)
+          .filter(Objects::nonNull)
           .forEach(buffer -> freeFor.apply(buffer).push(requireNonNull(arrayOf.get(buffer))));
     }
     released =
@@ -71,13 +84,15 @@ final class BufferPlan {
                         .mapToInt(Buffer::id)
                         .toArray())
             .toArray(int[][]::new);
-    recycled = recycled(plan, lifetimes);
+    recycled = recycled();
   }
 
   /** Whether a group's step fills the arrays that it is given, rather than make its own. */
   static boolean writesInPlace(Group group) {
     Task first = group.tasks().get(0);
-    return first.kind() != Task.Kind.STANDALONE || JoinStep.handles(first);
+    return first.kind() != Task.Kind.STANDALONE
+        || JoinStep.handles(first)
+        || IndexedStep.handles(first);
   }
 
   /** Takes the array that was freed last, which is the likeliest to be in cache. */
@@ -89,7 +104,7 @@ final class BufferPlan {
     arrayOf.put(buffer, free.pop());
   }
 
-  private static boolean[] recycled(Plan plan, Lifetimes lifetimes) {
+  private boolean[] recycled() {
     Set<Buffer> written =
         plan.groups().stream()
             .filter(BufferPlan::writesInPlace)
@@ -103,6 +118,7 @@ final class BufferPlan {
       boolean isState = i < recycled.length - 1 && i < plan.parameters().size();
       recycled[i] =
           written.contains(result.buffer())
+              && !takeovers.takes(result.buffer())
               && Objects.equals(returned.get(result.buffer()), 1L)
               && !lifetimes.mayBeKept(result.buffer())
               && (!isState
@@ -118,6 +134,16 @@ final class BufferPlan {
    */
   boolean isRecycled(int result) {
     return recycled[result];
+  }
+
+  Takeovers takeovers() {
+    return takeovers;
+  }
+
+  /** Whether nothing can refer to a buffer once it is released. */
+  boolean staysInside(Buffer buffer) {
+    return !lifetimes.mayBeKept(buffer)
+        && plan.results().stream().noneMatch(result -> result.buffer() == buffer);
   }
 
   /** Registers with the constants and the shared arrays in place. */
@@ -139,7 +165,7 @@ final class BufferPlan {
    */
   void release(int position, Registers registers) {
     for (int id : released[position]) {
-      registers.set(id, null);
+      registers.release(id);
     }
   }
 }

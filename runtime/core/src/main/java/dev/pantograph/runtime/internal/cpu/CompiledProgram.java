@@ -1,9 +1,13 @@
 package dev.pantograph.runtime.internal.cpu;
 
+import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.Cancellation;
+import dev.pantograph.graph.internal.build.Simplifier;
 import dev.pantograph.graph.internal.ir.Graph;
+import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.HostVariable;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.device.Recorder;
@@ -19,6 +23,7 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,14 +52,27 @@ final class CompiledProgram implements Program {
 
   private final Queue<SoftReference<Workspace>> others = new ConcurrentLinkedQueue<>();
 
+  /** The parts of a loop's state that its turns write in place. */
+  private final int[] owned;
+
   CompiledProgram(Graph graph, List<ValueType> argumentTypes, CpuDevice device) {
-    Plan plan = Plan.of(graph, argumentTypes, device.abilities());
+    this(graph, argumentTypes, 0, device);
+  }
+
+  /** For a program that will only be {@link #repeat repeated}. */
+  CompiledProgram(Graph graph, List<ValueType> argumentTypes, int stateSize, CpuDevice device) {
+    Graph simple = Simplifier.simplify(graph, argumentTypes, device.abilities().forms());
+    Plan plan = Plan.of(RowWrites.rewrite(simple, device.pool()), device.abilities());
     this.device = device;
     this.groups = plan.groups();
     this.parameters = plan.parameters().stream().mapToInt(Buffer::id).toArray();
     this.results = Registers.Reader.of(plan.results());
-    this.steps = plan.groups().stream().map(group -> compile(group, device)).toList();
-    this.buffers = new BufferPlan(plan);
+    this.buffers = new BufferPlan(plan, stateSize);
+    this.steps = plan.groups().stream().map(this::compile).toList();
+    this.owned =
+        IntStream.range(0, stateSize)
+            .filter(i -> buffers.takeovers().isTaken(plan.parameters().get(i)))
+            .toArray();
     this.made = new boolean[results.length];
     for (int i = 0; i < made.length; i++) {
       Buffer buffer = plan.results().get(i).buffer();
@@ -62,16 +80,34 @@ final class CompiledProgram implements Program {
     }
   }
 
-  private static Step compile(Group group, CpuDevice device) {
+  private Step compile(Group group) {
     Task task = group.tasks().get(0);
     return switch (task.kind()) {
       case FUSABLE -> new KernelStep(group, device.pool());
       case PRODUCT -> new ProductStep(task, device.pool());
-      case STANDALONE ->
-          JoinStep.handles(task)
-              ? new JoinStep(task, device.pool())
-              : new StandaloneStep(task, device);
+      case STANDALONE -> standalone(task);
     };
+  }
+
+  private Step standalone(Task task) {
+    if (task.op() == VariableOp.READ && buffers.staysInside(task.output())) {
+      int variable = task.inputs().get(0).buffer().id();
+      int value = task.output().id();
+      return registers ->
+          () -> {
+            try {
+              registers.borrow(value, (HostVariable) registers.get(variable));
+            } catch (PantographException failure) {
+              throw task.site().locate(failure);
+            }
+          };
+    }
+    if (IndexedStep.handles(task)) {
+      return new IndexedStep(task, buffers.takeovers().takes(task.output()), device.pool());
+    }
+    return JoinStep.handles(task)
+        ? new JoinStep(task, device.pool())
+        : new StandaloneStep(task, device);
   }
 
   @Override
@@ -152,6 +188,9 @@ final class CompiledProgram implements Program {
       int flag = results.length - 1;
       Datum[] next = new Datum[results.length];
       @Nullable Datum[] previous = new Datum[results.length];
+      for (int part : owned) {
+        values.set(part, ((HostArray) values.get(part)).copy());
+      }
       enter(values);
       do {
         cancellation.poll();

@@ -9,15 +9,18 @@ import dev.pantograph.graph.internal.op.Collective;
 import dev.pantograph.graph.internal.op.Composite;
 import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.op.Elementwise;
+import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.MatMul;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Reduce;
+import dev.pantograph.graph.internal.op.Slice;
 import dev.pantograph.graph.internal.op.Transpose;
 import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.DeviceDatum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
+import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.runtime.internal.codegen.Hardware;
 import dev.pantograph.runtime.internal.codegen.Warmer;
@@ -28,6 +31,7 @@ import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.device.RecentlyUsed;
 import dev.pantograph.tracing.internal.dispatch.HostHandle;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** One CPU device: its threads, and the kernels that it has compiled for eager ops. */
 public final class CpuDevice implements Device {
@@ -35,6 +39,12 @@ public final class CpuDevice implements Device {
 
   /** Below this many elements the interpreter is as fast, and compiles nothing. */
   private static final int MIN_COMPILED_SIZE = 256;
+
+  /**
+   * The same for an {@link IndexedOp}, which is lowered anew each time. The interpreter copies
+   * fast.
+   */
+  private static final int MIN_LOWERED_SIZE = 1024;
 
   private final DeviceName name;
   private final WorkerPool pool;
@@ -101,6 +111,9 @@ public final class CpuDevice implements Device {
 
   @Override
   public List<Datum> run(Op op, List<Datum> inputs, Site site) {
+    if (!interpreted && IndexedOp.isIndexed(op)) {
+      return runIndexed(op, inputs, site);
+    }
     if (interpreted || !isWorthCompiling(op, inputs)) {
       return Interpreter.run(op, inputs, site);
     }
@@ -109,6 +122,37 @@ public final class CpuDevice implements Device {
     } catch (PantographException failure) {
       throw site.locate(failure);
     }
+  }
+
+  /** It needs no plan, so a size that depends on data costs nothing. */
+  private List<Datum> runIndexed(Op op, List<Datum> inputs, Site site) {
+    List<ValueType> types = Operand.typesOf(inputs);
+    HostArray result;
+    try {
+      List<ValueType> results = op.infer(inputs);
+      if (!IndexedOp.suits(op, types, results)
+          || !isWorthLowering(op, (TensorType) types.get(0), (TensorType) results.get(0))) {
+        return Interpreter.run(op, inputs, Site.NONE);
+      }
+      result = HostArray.zeros((TensorType) results.get(0));
+    } catch (PantographException failure) {
+      throw site.locate(failure);
+    }
+    Object[] arrays =
+        Stream.concat(inputs.stream(), Stream.of(result))
+            .map(each -> ((HostArray) each).storage())
+            .toArray();
+    if (!IndexedOp.of(op, types, result.type(), pool).run(arrays)) {
+      throw IndexedOp.explain(op, inputs, site);
+    }
+    return List.of(result);
+  }
+
+  private static boolean isWorthLowering(Op op, TensorType x, TensorType result) {
+    boolean copies = op instanceof Gather || op instanceof Slice;
+    return copies
+        ? HostArray.sizeOf(result) >= 16 * MIN_LOWERED_SIZE
+        : Math.max(HostArray.sizeOf(x), HostArray.sizeOf(result)) >= MIN_LOWERED_SIZE;
   }
 
   private static boolean isWorthCompiling(Op op, List<Datum> inputs) {

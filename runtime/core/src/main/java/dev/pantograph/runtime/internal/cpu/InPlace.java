@@ -1,7 +1,7 @@
 package dev.pantograph.runtime.internal.cpu;
 
 import dev.pantograph.runtime.internal.loop.Instruction;
-import dev.pantograph.runtime.internal.loop.Kernel;
+import dev.pantograph.runtime.internal.loop.TiledKernel;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -15,11 +15,11 @@ import java.util.Set;
 final class InPlace {
   private InPlace() {}
 
-  static Kernel apply(Kernel kernel) {
-    List<Kernel.Port> ports = new ArrayList<>(kernel.ports());
+  static TiledKernel apply(TiledKernel kernel) {
+    List<TiledKernel.Port> ports = new ArrayList<>(kernel.ports());
     Set<Integer> readLater = new HashSet<>();
     for (int i = kernel.passes().size() - 1; i >= 0; i--) {
-      Kernel.Pass pass = kernel.passes().get(i);
+      TiledKernel.Pass pass = kernel.passes().get(i);
       // Only what has been loaded before a store may share its place.
       List<Integer> loaded = new ArrayList<>();
       for (Instruction instruction : pass.perRow() ? List.<Instruction>of() : pass.loop().body()) {
@@ -29,12 +29,13 @@ final class InPlace {
           loaded.add(pass.ports().get(load.port()));
         }
         if (instruction instanceof Instruction.Store store
-            && kernel.ports().get(pass.ports().get(store.port())).role() == Kernel.Role.OUTPUT) {
-          Kernel.Port output = kernel.ports().get(pass.ports().get(store.port()));
+            && kernel.ports().get(pass.ports().get(store.port())).role()
+                == TiledKernel.Role.OUTPUT) {
+          TiledKernel.Port output = kernel.ports().get(pass.ports().get(store.port()));
           loaded.stream()
               .filter(
                   port ->
-                      ports.get(port).role() == Kernel.Role.SCRATCH
+                      ports.get(port).role() == TiledKernel.Role.SCRATCH
                           && ports.get(port).buffer().dtype() == store.dtype()
                           && ports.get(port).layout().equals(output.layout()))
               .findFirst()
@@ -43,6 +44,6 @@ final class InPlace {
       }
       readLater.addAll(pass.ports());
     }
-    return new Kernel(kernel.dims(), kernel.byRow(), ports, kernel.passes());
+    return new TiledKernel(kernel.dims(), kernel.byRow(), ports, kernel.passes());
   }
 }

@@ -9,8 +9,8 @@ import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.runtime.internal.codegen.CompiledLoop;
 import dev.pantograph.runtime.internal.codegen.JvmTarget;
-import dev.pantograph.runtime.internal.loop.Kernel;
 import dev.pantograph.runtime.internal.loop.KernelBuilder;
+import dev.pantograph.runtime.internal.loop.TiledKernel;
 import dev.pantograph.runtime.internal.plan.Group;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class KernelStep implements Step {
 
-  private final Kernel kernel;
+  private final TiledKernel kernel;
   private final Tiling tiling;
   private final List<CompiledLoop> loops;
   private final WorkerPool pool;
@@ -31,7 +31,8 @@ final class KernelStep implements Step {
   private final Site failing;
 
   KernelStep(Group group, WorkerPool pool) {
-    Kernel built = KernelBuilder.build(group, requireNonNull(group.space()), JvmTarget.INSTANCE);
+    TiledKernel built =
+        KernelBuilder.build(group, requireNonNull(group.space()), JvmTarget.INSTANCE);
     this.kernel = Sideways.suits(built) ? Sideways.apply(built) : InPlace.apply(built);
 
     this.loops = kernel.passes().stream().map(pass -> CompiledLoop.of(pass.loop())).toList();
@@ -70,7 +71,7 @@ final class KernelStep implements Step {
 
   private final class Runner implements Runnable, WorkerPool.Job {
     private final Registers registers;
-    private final Kernel.Port[] ports = kernel.ports().toArray(Kernel.Port[]::new);
+    private final TiledKernel.Port[] ports = kernel.ports().toArray(TiledKernel.Port[]::new);
     private final @Nullable Object[] arrays = new Object[ports.length];
     private final @Nullable Partials[] partials = Partials.of(kernel, tiling.copies);
     private final @Nullable TileRunner[] threads = new TileRunner[pool.threads()];
@@ -84,8 +85,8 @@ final class KernelStep implements Step {
           new Spares(
               registers,
               Stream.of(ports)
-                  .filter(port -> overlaps && port.role() == Kernel.Role.OUTPUT)
-                  .map(Kernel.Port::buffer)
+                  .filter(port -> overlaps && port.role() == TiledKernel.Role.OUTPUT)
+                  .map(TiledKernel.Port::buffer)
                   .distinct()
                   .toList());
     }

@@ -4,7 +4,7 @@ import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
-import dev.pantograph.runtime.internal.loop.Kernel;
+import dev.pantograph.runtime.internal.loop.TiledKernel;
 import dev.pantograph.runtime.internal.plan.Buffer;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -24,29 +24,29 @@ final class LoneTileRunner implements Runnable {
   private final @Nullable Object[] arrays;
   private final Site failing;
 
-  LoneTileRunner(Kernel kernel, TileRunner tile, Registers registers, Site failing) {
-    List<Kernel.Port> ports = kernel.ports();
+  LoneTileRunner(TiledKernel kernel, TileRunner tile, Registers registers, Site failing) {
+    List<TiledKernel.Port> ports = kernel.ports();
     this.registers = registers;
     this.tile = tile;
     this.failing = failing;
-    buffers = ports.stream().map(Kernel.Port::buffer).toArray(Buffer[]::new);
+    buffers = ports.stream().map(TiledKernel.Port::buffer).toArray(Buffer[]::new);
     inputs =
         IntStream.range(0, buffers.length)
-            .filter(i -> ports.get(i).role() == Kernel.Role.INPUT)
+            .filter(i -> ports.get(i).role() == TiledKernel.Role.INPUT)
             .toArray();
     outputs =
         IntStream.range(0, buffers.length)
             .filter(
                 i ->
-                    ports.get(i).role() == Kernel.Role.OUTPUT
-                        || ports.get(i).role() == Kernel.Role.SHARED_OUTPUT)
+                    ports.get(i).role() == TiledKernel.Role.OUTPUT
+                        || ports.get(i).role() == TiledKernel.Role.SHARED_OUTPUT)
             .toArray();
     partials = Partials.of(kernel, 1);
     arrays = new Object[buffers.length];
     tile.moveTo(0, 0);
   }
 
-  static boolean suits(Kernel kernel, Tiling tiling) {
+  static boolean suits(TiledKernel kernel, Tiling tiling) {
     return tiling.tiles == 1
         && kernel.ports().stream()
             .allMatch(port -> HostArray.sizeOf((TensorType) port.buffer().type()) <= Tiling.TILE);

@@ -8,8 +8,8 @@ import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.codegen.CompiledLoop;
 import dev.pantograph.runtime.internal.loop.Instruction;
-import dev.pantograph.runtime.internal.loop.Kernel;
 import dev.pantograph.runtime.internal.loop.Loop;
+import dev.pantograph.runtime.internal.loop.TiledKernel;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +28,7 @@ final class Partials {
   private final CompiledLoop combine;
   private final Object[] arrays;
 
-  private Partials(Kernel.Port port, int chunks) {
+  private Partials(TiledKernel.Port port, int chunks) {
     DType dtype = port.buffer().dtype();
     Reduction kind = requireNonNull(port.reduction());
     this.size = HostArray.sizeOf((TensorType) port.buffer().type());
@@ -47,9 +47,11 @@ final class Partials {
   }
 
   /** For each port; null for one that is not a shared output. */
-  static @Nullable Partials[] of(Kernel kernel, int chunks) {
+  static @Nullable Partials[] of(TiledKernel kernel, int chunks) {
     return kernel.ports().stream()
-        .map(port -> port.role() == Kernel.Role.SHARED_OUTPUT ? new Partials(port, chunks) : null)
+        .map(
+            port ->
+                port.role() == TiledKernel.Role.SHARED_OUTPUT ? new Partials(port, chunks) : null)
         .toArray(Partials[]::new);
   }
 

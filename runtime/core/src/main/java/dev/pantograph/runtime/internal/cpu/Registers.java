@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.HostVariable;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.plan.Buffer;
 import dev.pantograph.runtime.internal.plan.View;
@@ -19,7 +20,11 @@ final class Registers {
   /** Outputs that were allocated ahead of the call that will use them. */
   private final @Nullable HostArray[] spares;
 
+  /** The variable whose value a buffer has borrowed. */
+  private final @Nullable HostVariable[] lenders;
+
   Registers(int count) {
+    lenders = new HostVariable[count];
     values = new Datum[count];
     spares = new HostArray[count];
   }
@@ -30,6 +35,21 @@ final class Registers {
 
   void set(int id, @Nullable Datum value) {
     values[id] = value;
+  }
+
+  /** Holds a variable's value until the buffer is released. */
+  void borrow(int id, HostVariable variable) {
+    values[id] = variable.lend();
+    lenders[id] = variable;
+  }
+
+  void release(int id) {
+    HostVariable lender = lenders[id];
+    if (lender != null) {
+      lender.takeBack((HostArray) get(id));
+      lenders[id] = null;
+    }
+    values[id] = null;
   }
 
   Object storage(Buffer buffer) {

@@ -4,8 +4,8 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.runtime.internal.codegen.JvmTarget;
 import dev.pantograph.runtime.internal.loop.Instruction;
-import dev.pantograph.runtime.internal.loop.Kernel;
 import dev.pantograph.runtime.internal.loop.Loop;
+import dev.pantograph.runtime.internal.loop.TiledKernel;
 import dev.pantograph.runtime.internal.plan.Layout;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -26,26 +26,26 @@ final class Sideways {
   /** The scalar operations that must turn into vector ones to pay for each copy. */
   private static final int COPY_COST = 4;
 
-  private final Kernel kernel;
-  private final List<Kernel.Port> ports;
-  private final List<Kernel.Pass> passes = new ArrayList<>();
+  private final TiledKernel kernel;
+  private final List<TiledKernel.Port> ports;
+  private final List<TiledKernel.Pass> passes = new ArrayList<>();
 
   /** The scratch that stands in for each port that lies the other way. */
   private final Map<Integer, Integer> copies = new HashMap<>();
 
-  private Sideways(Kernel kernel) {
+  private Sideways(TiledKernel kernel) {
     this.kernel = kernel;
     ports = new ArrayList<>(kernel.ports());
   }
 
-  static boolean suits(Kernel kernel) {
+  static boolean suits(TiledKernel kernel) {
     int columns = kernel.dims().get(kernel.dims().size() - 1);
     if (columns < 2
         || columns > MAX_COLUMNS
         || kernel.dims().get(kernel.dims().size() - 2) < MIN_ROWS) {
       return false;
     }
-    List<Kernel.Port> across = kernel.ports().stream().filter(Sideways::liesAcross).toList();
+    List<TiledKernel.Port> across = kernel.ports().stream().filter(Sideways::liesAcross).toList();
     int work =
         kernel.passes().stream()
             .filter(pass -> !pass.perRow())
@@ -60,23 +60,23 @@ final class Sideways {
         && across.stream().allMatch(port -> port.reduction() == null);
   }
 
-  static Kernel apply(Kernel kernel) {
+  static TiledKernel apply(TiledKernel kernel) {
     Sideways turned = new Sideways(kernel);
     kernel.passes().forEach(turned::add);
-    return new Kernel(kernel.dims(), kernel.byRow(), turned.ports, turned.passes);
+    return new TiledKernel(kernel.dims(), kernel.byRow(), turned.ports, turned.passes);
   }
 
-  private static int rowStride(Kernel.Port port) {
-    return port.role() == Kernel.Role.SCRATCH
+  private static int rowStride(TiledKernel.Port port) {
+    return port.role() == TiledKernel.Role.SCRATCH
         ? 1
         : port.layout().strides().get(port.layout().rank() - 2);
   }
 
-  private static boolean liesAcross(Kernel.Port port) {
+  private static boolean liesAcross(TiledKernel.Port port) {
     return rowStride(port) > 1;
   }
 
-  private void add(Kernel.Pass pass) {
+  private void add(TiledKernel.Pass pass) {
     if (pass.perRow()) {
       passes.add(pass);
       return;
@@ -88,21 +88,24 @@ final class Sideways {
     for (int port : fresh) {
       copies.put(port, ports.size());
       ports.add(
-          new Kernel.Port(
-              Kernel.Role.SCRATCH, ports.get(port).buffer(), Layout.dense(kernel.dims()), null));
-      if (ports.get(port).role() == Kernel.Role.INPUT) {
-        addCopy(port, inTurn(port), Kernel.Walk.DOWN_COLUMNS);
+          new TiledKernel.Port(
+              TiledKernel.Role.SCRATCH,
+              ports.get(port).buffer(),
+              Layout.dense(kernel.dims()),
+              null));
+      if (ports.get(port).role() == TiledKernel.Role.INPUT) {
+        addCopy(port, inTurn(port), TiledKernel.Walk.DOWN_COLUMNS);
       }
     }
     List<Integer> used = pass.ports().stream().map(this::inTurn).toList();
     passes.add(
-        new Kernel.Pass(
+        new TiledKernel.Pass(
             turn(pass.loop(), used.stream().map(ports::get).toList()),
             used,
-            Kernel.Walk.DOWN_COLUMNS));
+            TiledKernel.Walk.DOWN_COLUMNS));
     fresh.stream()
-        .filter(port -> ports.get(port).role() == Kernel.Role.OUTPUT)
-        .forEach(port -> addCopy(inTurn(port), port, Kernel.Walk.ALONG_ROWS));
+        .filter(port -> ports.get(port).role() == TiledKernel.Role.OUTPUT)
+        .forEach(port -> addCopy(inTurn(port), port, TiledKernel.Walk.ALONG_ROWS));
   }
 
   /** The port that turned loops use for one of the kernel's. */
@@ -110,13 +113,13 @@ final class Sideways {
     return copies.getOrDefault(port, port);
   }
 
-  private void addCopy(int from, int to, Kernel.Walk walk) {
+  private void addCopy(int from, int to, TiledKernel.Walk walk) {
     passes.add(
-        new Kernel.Pass(Loop.copy(ports.get(from).buffer().dtype()), List.of(from, to), walk));
+        new TiledKernel.Pass(Loop.copy(ports.get(from).buffer().dtype()), List.of(from, to), walk));
   }
 
   /** A reduction that folded a row now adds to a port at each step, and the other way round. */
-  private static Loop turn(Loop loop, List<Kernel.Port> used) {
+  private static Loop turn(Loop loop, List<TiledKernel.Port> used) {
     List<Instruction> body = new ArrayList<>();
     // Where each instruction's value now is.
     int[] moved = new int[loop.body().size()];
@@ -126,7 +129,7 @@ final class Sideways {
       List<Integer> arguments =
           instruction.arguments().stream().map(argument -> moved[argument]).toList();
       if (instruction instanceof Instruction.Load load) {
-        if (used.get(load.port()).role() == Kernel.Role.SHARED_OUTPUT) {
+        if (used.get(load.port()).role() == TiledKernel.Role.SHARED_OUTPUT) {
           runningTotals.add(i);
         } else {
           body.add(
@@ -150,7 +153,7 @@ final class Sideways {
     return new Loop(body);
   }
 
-  private static Instruction.Access access(Instruction.Load load, Kernel.Port port) {
+  private static Instruction.Access access(Instruction.Load load, TiledKernel.Port port) {
     if (rowStride(port) == 1) {
       return Instruction.Access.CONTIGUOUS;
     }
@@ -159,7 +162,7 @@ final class Sideways {
         : Instruction.Access.PER_ROW;
   }
 
-  private static void write(List<Instruction> body, int index, Kernel.Port port, int value) {
+  private static void write(List<Instruction> body, int index, TiledKernel.Port port, int value) {
     DType dtype = port.buffer().dtype();
     Reduction reduction = port.reduction();
     if (reduction == null) {

@@ -44,7 +44,10 @@ final class StandaloneStep implements Step {
         return List.of();
       };
     }
-    return inputs -> Interpreter.run(op, inputs, task.site());
+    // Its result's size may be known only now.
+    return IndexedOp.isIndexed(op)
+        ? inputs -> device.run(op, inputs, task.site())
+        : inputs -> Interpreter.run(op, inputs, task.site());
   }
 
   @Override

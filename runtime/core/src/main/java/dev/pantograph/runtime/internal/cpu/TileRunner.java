@@ -8,7 +8,7 @@ import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.codegen.CompiledLoop;
 import dev.pantograph.runtime.internal.codegen.LoopBody;
-import dev.pantograph.runtime.internal.loop.Kernel;
+import dev.pantograph.runtime.internal.loop.TiledKernel;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -33,7 +33,7 @@ final class TileRunner {
   /** Of the current tile. */
   private int rows;
 
-  TileRunner(Kernel kernel, Tiling tiling, List<CompiledLoop> loops) {
+  TileRunner(TiledKernel kernel, Tiling tiling, List<CompiledLoop> loops) {
     this.tiling = tiling;
     dims = kernel.dims().stream().mapToInt(size -> size).toArray();
     Object[] scratch = allocateScratch(kernel);
@@ -53,20 +53,20 @@ final class TileRunner {
    * Gives each scratch port an array, reusing those that no later pass reads. A reduction's is
    * filled before any pass.
    */
-  private Object[] allocateScratch(Kernel kernel) {
+  private Object[] allocateScratch(TiledKernel kernel) {
     Object[] scratch = new Object[kernel.ports().size()];
     Map<DType, Deque<Object>> free = new HashMap<>();
-    Map<Integer, Kernel.Pass> lastUse = new HashMap<>();
+    Map<Integer, TiledKernel.Pass> lastUse = new HashMap<>();
     kernel.passes().forEach(pass -> pass.ports().forEach(port -> lastUse.put(port, pass)));
-    for (Kernel.Pass pass : kernel.passes()) {
+    for (TiledKernel.Pass pass : kernel.passes()) {
       List<Runnable> releases = new ArrayList<>();
       for (int index : pass.ports()) {
-        Kernel.Port port = kernel.ports().get(index);
+        TiledKernel.Port port = kernel.ports().get(index);
         Deque<Object> pool =
             isPerRow(port)
                 ? new ArrayDeque<>()
                 : free.computeIfAbsent(port.buffer().dtype(), dtype -> new ArrayDeque<>());
-        if (port.role() == Kernel.Role.SCRATCH && scratch[index] == null) {
+        if (port.role() == TiledKernel.Role.SCRATCH && scratch[index] == null) {
           scratch[index] =
               pool.isEmpty()
                   ? HostArray.allocate(
@@ -83,7 +83,7 @@ final class TileRunner {
     return scratch;
   }
 
-  private boolean isPerRow(Kernel.Port port) {
+  private boolean isPerRow(TiledKernel.Port port) {
     return port.layout().strides().get(dims.length - 1) == 0 && tiling.columns > 1;
   }
 
@@ -163,10 +163,10 @@ final class TileRunner {
     private final int chunkStride;
     int offset;
 
-    Port(Kernel.Port port, @Nullable Object scratch, boolean sideways) {
+    Port(TiledKernel.Port port, @Nullable Object scratch, boolean sideways) {
       this.scratch = scratch;
       Reduction reduction = port.reduction();
-      boolean shared = port.role() == Kernel.Role.SHARED_OUTPUT;
+      boolean shared = port.role() == TiledKernel.Role.SHARED_OUTPUT;
       rowIdentity =
           reduction == null || shared ? null : reduction.identity(port.buffer().dtype()).storage();
       strides =
@@ -204,7 +204,7 @@ final class TileRunner {
   /** A loop with its arguments. */
   private final class Pass {
     private final CompiledLoop loop;
-    private final Kernel.Walk walk;
+    private final TiledKernel.Walk walk;
     private final int[] used;
     private final @Nullable Object[] arrays;
     private final int[] layout;
@@ -217,7 +217,7 @@ final class TileRunner {
     private int height;
     private int width;
 
-    Pass(Kernel.Pass pass, CompiledLoop loop) {
+    Pass(TiledKernel.Pass pass, CompiledLoop loop) {
       this.loop = loop;
       walk = pass.walk();
       used = pass.ports().stream().mapToInt(port -> port).toArray();
@@ -227,7 +227,7 @@ final class TileRunner {
               .mapToObj(index -> ports[index])
               .flatMapToInt(
                   port ->
-                      walk == Kernel.Walk.ALONG_ROWS
+                      walk == TiledKernel.Walk.ALONG_ROWS
                           ? IntStream.of(0, port.rowStride, port.columnStride)
                           : IntStream.of(0, port.columnStride, port.rowStride))
               .toArray();
@@ -257,11 +257,11 @@ final class TileRunner {
       for (int i = 0; i < used.length; i++) {
         layout[i * LoopBody.LAYOUT_ENTRIES] = ports[used[i]].offset;
       }
-      if (walk == Kernel.Walk.ALONG_ROWS) {
+      if (walk == TiledKernel.Walk.ALONG_ROWS) {
         height = seamless ? 1 : rows;
         width = seamless ? rows * columns : columns;
       } else {
-        height = walk == Kernel.Walk.PER_ROW ? 1 : columns;
+        height = walk == TiledKernel.Walk.PER_ROW ? 1 : columns;
         width = rows;
       }
     }

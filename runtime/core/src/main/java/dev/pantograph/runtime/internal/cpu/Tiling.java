@@ -3,7 +3,7 @@ package dev.pantograph.runtime.internal.cpu;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.codegen.LoopBody;
-import dev.pantograph.runtime.internal.loop.Kernel;
+import dev.pantograph.runtime.internal.loop.TiledKernel;
 import dev.pantograph.runtime.internal.plan.Layout;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -51,7 +51,7 @@ final class Tiling {
   final int copies;
 
   /** {@code cost} is the instructions for each element. */
-  Tiling(Kernel kernel, int cost) {
+  Tiling(TiledKernel kernel, int cost) {
     List<Integer> dims = kernel.dims();
     rows = dims.get(dims.size() - 2);
     columns = dims.get(dims.size() - 1);
@@ -72,7 +72,7 @@ final class Tiling {
         kernel.ports().stream()
             .filter(
                 port ->
-                    port.role() == Kernel.Role.SHARED_OUTPUT
+                    port.role() == TiledKernel.Role.SHARED_OUTPUT
                         && port.buffer().dtype().isFloating()
                         && port.layout().strides().get(dims.size() - 1) != 0)
             .mapToInt(port -> size / HostArray.sizeOf((TensorType) port.buffer().type()) / MAX_RUN)
@@ -83,7 +83,7 @@ final class Tiling {
     // copies must stay small.
     int shared =
         kernel.ports().stream()
-            .filter(port -> port.role() == Kernel.Role.SHARED_OUTPUT)
+            .filter(port -> port.role() == TiledKernel.Role.SHARED_OUTPUT)
             .mapToInt(port -> HostArray.sizeOf((TensorType) port.buffer().type()))
             .sum();
     int allowed =
@@ -94,7 +94,7 @@ final class Tiling {
     boolean apart =
         allowed < Math.min(wanted, tiles / plane)
             && kernel.ports().stream()
-                .filter(port -> port.role() == Kernel.Role.SHARED_OUTPUT)
+                .filter(port -> port.role() == TiledKernel.Role.SHARED_OUTPUT)
                 .allMatch(
                     port ->
                         IntStream.range(0, dims.size() - 2)

@@ -35,7 +35,10 @@ public sealed interface Instruction {
     REINTERPRET,
     /** The second argument of a shift is a literal. */
     SHIFT_LEFT,
-    SHIFT_RIGHT_UNSIGNED
+    SHIFT_RIGHT_UNSIGNED,
+    /** {@code (test, x, y) -> test ? Math.sin(x) : y}. It is slow where the test holds. */
+    SIN_WHERE,
+    COS_WHERE
   }
 
   /** Reads a port. */

@@ -22,7 +22,7 @@ public final class KernelBuilder {
   private final Group group;
   private final Space space;
   private final PassScheduler schedule;
-  private final List<Kernel.Port> ports = new ArrayList<>();
+  private final List<TiledKernel.Port> ports = new ArrayList<>();
 
   private KernelBuilder(Group group, Space space, Target target) {
     this.group = group;
@@ -30,9 +30,9 @@ public final class KernelBuilder {
     this.schedule = new PassScheduler(group, space, target);
   }
 
-  public static Kernel build(Group group, Space space, Target target) {
+  public static TiledKernel build(Group group, Space space, Target target) {
     KernelBuilder builder = new KernelBuilder(group, space, target);
-    List<Kernel.Pass> passes =
+    List<TiledKernel.Pass> passes =
         builder.schedule.batches().stream()
             .map(batch -> builder.new PassWriter(batch).write())
             .toList();
@@ -40,25 +40,29 @@ public final class KernelBuilder {
   }
 
   /** A copy between two layouts with the same axes, from its first port to its second. */
-  public static Kernel copy(DType dtype, Layout from, Layout to) {
+  public static TiledKernel copy(DType dtype, Layout from, Layout to) {
 
     return collapsed(
         new Space(from.squeezed().dims(), false),
         List.of(
-            new Kernel.Port(Kernel.Role.INPUT, Buffer.loose(dtype), from.squeezed(), null),
-            new Kernel.Port(Kernel.Role.OUTPUT, Buffer.loose(dtype), to.squeezed(), null)),
-        List.of(new Kernel.Pass(Loop.copy(dtype), List.of(0, 1), Kernel.Walk.ALONG_ROWS)));
+            new TiledKernel.Port(
+                TiledKernel.Role.INPUT, Buffer.loose(dtype), from.squeezed(), null),
+            new TiledKernel.Port(
+                TiledKernel.Role.OUTPUT, Buffer.loose(dtype), to.squeezed(), null)),
+        List.of(
+            new TiledKernel.Pass(Loop.copy(dtype), List.of(0, 1), TiledKernel.Walk.ALONG_ROWS)));
   }
 
-  private static Kernel collapsed(Space space, List<Kernel.Port> ports, List<Kernel.Pass> passes) {
+  private static TiledKernel collapsed(
+      Space space, List<TiledKernel.Port> ports, List<TiledKernel.Pass> passes) {
     List<Integer> dims = collapsedDims(space, ports);
-    return new Kernel(
+    return new TiledKernel(
         dims,
         space.byRow(),
         ports.stream()
             .map(
                 port ->
-                    new Kernel.Port(
+                    new TiledKernel.Port(
                         port.role(),
                         port.buffer(),
                         requireNonNull(port.layout().reshaped(dims)),
@@ -71,7 +75,7 @@ public final class KernelBuilder {
    * Merges the neighbouring axes that every port steps through evenly, so that loops are as long as
    * can be.
    */
-  private static List<Integer> collapsedDims(Space space, List<Kernel.Port> ports) {
+  private static List<Integer> collapsedDims(Space space, List<TiledKernel.Port> ports) {
     List<Integer> dims = new ArrayList<>();
     for (int axis = 0; axis < space.dims().size(); axis++) {
       int inner = axis;
@@ -97,15 +101,16 @@ public final class KernelBuilder {
     return layout.rank() > last ? layout : layout.repeated(last, space.dims().get(last));
   }
 
-  private Kernel.Port portOf(Task producer) {
+  private TiledKernel.Port portOf(Task producer) {
     Reduction reduction = producer.op() instanceof Reduce reduce ? reduce.kind() : null;
-    Kernel.Role role =
+    TiledKernel.Role role =
         reduction != null && !Space.reducesRows(producer)
-            ? Kernel.Role.SHARED_OUTPUT
+            ? TiledKernel.Role.SHARED_OUTPUT
             : group.outputs().contains(producer.output())
-                ? Kernel.Role.OUTPUT
-                : Kernel.Role.SCRATCH;
-    return new Kernel.Port(role, producer.output(), overSpace(producer.outputLayout()), reduction);
+                ? TiledKernel.Role.OUTPUT
+                : TiledKernel.Role.SCRATCH;
+    return new TiledKernel.Port(
+        role, producer.output(), overSpace(producer.outputLayout()), reduction);
   }
 
   /** Writes one loop. */
@@ -119,7 +124,7 @@ public final class KernelBuilder {
       this.batch = batch;
     }
 
-    Kernel.Pass write() {
+    TiledKernel.Pass write() {
       for (Task task : batch.tasks) {
         DType dtype = task.output().dtype();
         if (task.op() instanceof Reduce reduce) {
@@ -144,8 +149,10 @@ public final class KernelBuilder {
           }
         }
       }
-      return new Kernel.Pass(
-          new Loop(body), used, batch.perRow ? Kernel.Walk.PER_ROW : Kernel.Walk.ALONG_ROWS);
+      return new TiledKernel.Pass(
+          new Loop(body),
+          used,
+          batch.perRow ? TiledKernel.Walk.PER_ROW : TiledKernel.Walk.ALONG_ROWS);
     }
 
     private int compute(Task task) {
@@ -176,14 +183,15 @@ public final class KernelBuilder {
                   : layout.strides().stream().allMatch(stride -> stride == 0)
                       ? Instruction.Access.SCALAR
                       : Instruction.Access.PER_ROW;
-      Kernel.Port port =
+      TiledKernel.Port port =
           producer != null
               ? portOf(producer)
-              : new Kernel.Port(Kernel.Role.INPUT, input.buffer(), overSpace(layout), null);
+              : new TiledKernel.Port(
+                  TiledKernel.Role.INPUT, input.buffer(), overSpace(layout), null);
       return add(new Instruction.Load(input.buffer().dtype(), use(port), access));
     }
 
-    private int use(Kernel.Port port) {
+    private int use(TiledKernel.Port port) {
       return intern(used, intern(ports, port));
     }
 

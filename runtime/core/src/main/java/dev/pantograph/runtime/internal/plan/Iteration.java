@@ -14,7 +14,6 @@ import dev.pantograph.graph.internal.value.ListType;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -120,15 +119,7 @@ public record Iteration(Graph test, Graph advance) {
                         && node.result().tensorType().shape().elementCount() <= elements));
   }
 
-  private static boolean mayFail(Node node) {
-    return node.op() instanceof Binary op
-        && node.result().tensorType().dtype().isInteger()
-        && EnumSet.of(
-                Binary.POW,
-                Binary.FLOOR_DIV,
-                Binary.FLOOR_MOD,
-                Binary.TRUNCATE_DIV,
-                Binary.TRUNCATE_MOD)
-            .contains(op);
+  static boolean mayFail(Node node) {
+    return node.op() instanceof Binary op && op.mayFail(node.result().tensorType().dtype());
   }
 }

@@ -90,6 +90,13 @@ public record Layout(int offset, List<Integer> dims, List<Integer> strides) {
         strides);
   }
 
+  /** Every {@code step}th element along an axis, from {@code first} on. */
+  Layout stepped(int axis, int first, int step, List<Integer> sizes) {
+    List<Integer> newStrides = new ArrayList<>(strides);
+    newStrides.set(axis, strides.get(axis) * step);
+    return new Layout(offset + first * strides.get(axis), sizes, newStrides);
+  }
+
   /** Null if the new axes cut across elements that are not evenly spaced. */
   public @Nullable Layout reshaped(List<Integer> target) {
     Layout from = squeezed();

@@ -1,22 +1,28 @@
 package dev.pantograph.runtime.internal.plan;
 
+import dev.pantograph.graph.internal.interpreter.Interpreter;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Node;
+import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.op.Broadcast;
 import dev.pantograph.graph.internal.op.Constant;
 import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.op.Elementwise;
+import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.MatMul;
 import dev.pantograph.graph.internal.op.Op;
+import dev.pantograph.graph.internal.op.Range;
 import dev.pantograph.graph.internal.op.Reduce;
 import dev.pantograph.graph.internal.op.Reshape;
 import dev.pantograph.graph.internal.op.Slice;
 import dev.pantograph.graph.internal.op.Transpose;
+import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -73,6 +79,31 @@ final class Lowering {
         : tasks.standalone(node.op(), inputs, Operand.typesOf(node.results()));
   }
 
+  /** A gather of evenly spaced, rising positions is a view. Null for any other. */
+  private static @Nullable View stepped(Gather op, View x, Value indices, List<Integer> dims) {
+    Node range = indices.node();
+    HostArray positions =
+        range != null && range.op() instanceof Range
+            ? (HostArray)
+                Interpreter.run(
+                        range.op(),
+                        range.inputs().stream().<Datum>map(Value::constant).toList(),
+                        range.site())
+                    .get(0)
+            : indices.constant();
+    if (positions == null || positions.shape().rank() != 1 || op.batchDims() > 0) {
+      return null;
+    }
+    long[] all = positions.toLongs();
+    long step = all.length == 1 ? 1 : all[1] - all[0];
+    int length = x.layout().dims().get(op.axis());
+    return step > 0
+            && IntStream.range(0, all.length)
+                .allMatch(i -> all[i] >= 0 && all[i] < length && all[i] == all[0] + i * step)
+        ? x.with(x.layout().stepped(op.axis(), (int) all[0], (int) step, dims))
+        : null;
+  }
+
   private boolean isRegular(ValueType type) {
     return type instanceof TensorType tensor
         && tensor.isStatic()
@@ -107,6 +138,9 @@ final class Lowering {
     }
     if (op instanceof Transpose transpose) {
       return inputs.get(0).with(inputs.get(0).layout().select(transpose.order()));
+    }
+    if (op instanceof Gather gather) {
+      return stepped(gather, inputs.get(0), node.input(1), dims);
     }
     HostArray begin = op instanceof Slice ? node.input(1).constant() : null;
     return begin == null

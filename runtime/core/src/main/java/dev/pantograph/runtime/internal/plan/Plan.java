@@ -27,10 +27,11 @@ public record Plan(
    * fuse.
    */
   public static Plan of(Graph graph, List<ValueType> argumentTypes, Abilities abilities) {
-    Graph simple =
-        abilities.multipliesPatches()
-            ? Simplifier.simplify(graph, argumentTypes, ConvolutionForms::reduce)
-            : Simplifier.simplify(graph, argumentTypes);
+    return of(Simplifier.simplify(graph, argumentTypes, abilities.forms()), abilities);
+  }
+
+  /** The same for a graph that has been simplified for these abilities. */
+  public static Plan of(Graph simple, Abilities abilities) {
     Lowering lowered = new Lowering(Staging.stage(simple), abilities);
     List<Group> groups = Fuser.fuse(lowered.tasks(), lowered.results(), abilities);
     return new Plan(

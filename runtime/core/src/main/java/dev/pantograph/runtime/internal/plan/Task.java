@@ -7,13 +7,16 @@ import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.op.Cumulative;
 import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.Op;
+import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.Order;
 import dev.pantograph.graph.internal.op.Pad;
 import dev.pantograph.graph.internal.op.RandomDraw;
 import dev.pantograph.graph.internal.op.Reduce;
-import dev.pantograph.graph.internal.op.ScatterAdd;
+import dev.pantograph.graph.internal.op.Scatter;
+import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.graph.internal.op.Slice;
 import dev.pantograph.graph.internal.op.VariableOp;
+import dev.pantograph.graph.internal.value.ValueType;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -70,6 +73,11 @@ public final class Task {
     return outputs.get(0);
   }
 
+  /** The types under which it sees its inputs. */
+  public List<ValueType> inputTypes() {
+    return inputs.stream().map(View::type).toList();
+  }
+
   /** Whether it is a copy that reads contiguously along one axis, and writes along another. */
   public boolean transposes() {
     Layout read = inputs.isEmpty() ? null : inputs.get(0).layout().squeezed();
@@ -89,12 +97,14 @@ public final class Task {
             || op instanceof Concat
             || op instanceof Pad
             || op instanceof Slice
-            || op instanceof ScatterAdd
+            || op instanceof Scatter
+            || op instanceof Segment
             || op instanceof ArgReduce
             || op instanceof Order
             || op instanceof Cumulative
             || op instanceof Convolution
             || op instanceof RandomDraw
+            || (op instanceof Opaque opaque && opaque.kernel() instanceof Leaders)
             || op == VariableOp.ASSIGN_ADD
             || op == VariableOp.ASSIGN_SUB;
     return kind == Kind.STANDALONE && !copies;

@@ -2,6 +2,7 @@ package dev.pantograph.runtime.internal.plan;
 
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.value.TensorType;
+import dev.pantograph.graph.internal.value.ValueType;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -33,6 +34,11 @@ public record View(Buffer buffer, Layout layout) {
     return layout.dims().equals(whole(buffer).layout.dims())
         ? null
         : Shape.of(layout.dims().stream().mapToLong(size -> size).toArray());
+  }
+
+  ValueType type() {
+    Shape shape = newShape();
+    return shape == null ? buffer.type() : new TensorType(buffer.dtype(), shape);
   }
 
   /** Only these axes, in this order. */

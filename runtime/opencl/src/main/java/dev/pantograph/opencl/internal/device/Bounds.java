@@ -9,7 +9,8 @@ import dev.pantograph.graph.internal.op.Identity;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Order;
 import dev.pantograph.graph.internal.op.Range;
-import dev.pantograph.graph.internal.op.ScatterAdd;
+import dev.pantograph.graph.internal.op.Scatter;
+import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.graph.internal.op.Slice;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
@@ -102,7 +103,10 @@ final class Bounds {
     if (op instanceof Gather gather) {
       return !of(task, 1).isWithin(0, task.inputs().get(0).layout().dims().get(gather.axis()) - 1);
     }
-    if (op instanceof ScatterAdd) {
+    if (op instanceof Scatter) {
+      return !of(task, 1).isWithin(0, task.inputs().get(0).layout().dims().get(0) - 1);
+    }
+    if (op instanceof Segment) {
       return of(task, 1).most() >= of(task, 2).least();
     }
     if (!(op instanceof Binary binary) || !task.output().dtype().isInteger()) {

@@ -72,7 +72,8 @@ public final class GpuDevice implements Device {
             false,
             false,
             true,
-            false);
+            false,
+            (op, inputs) -> null);
   }
 
   Accelerator accelerator() {

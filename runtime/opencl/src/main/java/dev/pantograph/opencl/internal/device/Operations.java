@@ -31,8 +31,10 @@ import dev.pantograph.graph.internal.op.Pad;
 import dev.pantograph.graph.internal.op.RandomDraw;
 import dev.pantograph.graph.internal.op.Range;
 import dev.pantograph.graph.internal.op.Reduce;
+import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.op.Reshape;
-import dev.pantograph.graph.internal.op.ScatterAdd;
+import dev.pantograph.graph.internal.op.Scatter;
+import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.graph.internal.op.Select;
 import dev.pantograph.graph.internal.op.ShapeOf;
 import dev.pantograph.graph.internal.op.Slice;
@@ -104,7 +106,7 @@ final class Operations implements Op.Visitor<List<Datum>> {
     if (op instanceof Reshape || op instanceof Broadcast || op instanceof Slice) {
       return input >= 1;
     }
-    if (op instanceof Pad || op instanceof ScatterAdd || op instanceof Convolution) {
+    if (op instanceof Pad || op instanceof Segment || op instanceof Convolution) {
       return input >= 2;
     }
     return op instanceof Range || (op instanceof RandomDraw && input == 0);
@@ -373,21 +375,40 @@ final class Operations implements Op.Visitor<List<Datum>> {
   }
 
   @Override
-  public List<Datum> scatterAdd(ScatterAdd op) {
+  public List<Datum> scatter(Scatter op) {
+    TensorType base = result();
+    return combine(
+        op == Scatter.SCATTER_ADD ? Reduction.SUM : null,
+        2,
+        copied(array(0), array(0).layout(), base),
+        index -> Scatter.outOfRange(base, index));
+  }
+
+  @Override
+  public List<Datum> segment(Segment op) {
     long rows = result().shape().dim(0);
-    GpuArray errors = zeros(MovingKernels.errorsOf(result()));
-    List<Allocation> after =
-        new ArrayList<>(watchIndices(index -> ScatterAdd.outOfRange(index, rows)));
+    return combine(
+        op.kind(),
+        0,
+        GpuArray.filled(device.accelerator(), result(), op.kind().identity(result().dtype())),
+        index -> Segment.outOfRange(index, rows));
+  }
+
+  /** Applies the rows of one input to {@code out}. A segment's rows come first among its inputs. */
+  private List<Datum> combine(
+      @Nullable Reduction kind, int rows, GpuArray out, LongFunction<PantographException> error) {
+    GpuArray errors = zeros(MovingKernels.errorsOf(kind, result()));
+    List<Allocation> after = new ArrayList<>(watchIndices(error));
     after.add(errors.memory);
-    List<Datum> sums =
+    List<Datum> combined =
         launch(
-            MovingKernels.scatterAdd(type(1), result(), faults != null, geometry),
-            zeros(result()),
+            MovingKernels.scatter(kind, rows == 0, type(1), result(), faults != null, geometry),
+            out,
             after,
-            0,
+            rows,
             1);
     errors.memory.free();
-    return sums;
+    return combined;
   }
 
   private GpuArray zeros(TensorType type) {

@@ -19,8 +19,8 @@ import dev.pantograph.opencl.internal.source.KernelCode;
 import dev.pantograph.opencl.internal.source.MovingKernels;
 import dev.pantograph.opencl.internal.source.ProductKernels;
 import dev.pantograph.runtime.internal.device.Regions;
-import dev.pantograph.runtime.internal.loop.Kernel;
 import dev.pantograph.runtime.internal.loop.KernelBuilder;
+import dev.pantograph.runtime.internal.loop.TiledKernel;
 import dev.pantograph.runtime.internal.plan.Group;
 import dev.pantograph.runtime.internal.plan.Space;
 import dev.pantograph.runtime.internal.plan.Task;
@@ -103,10 +103,10 @@ final class Steps {
     device.accelerator().prepare(kernel.code());
     return frame -> {
       List<Allocation> buffers = new ArrayList<>();
-      Map<Kernel.Port, GpuArray> partials = new LinkedHashMap<>();
+      Map<TiledKernel.Port, GpuArray> partials = new LinkedHashMap<>();
       leading.forEach(view -> buffers.add(frame.read(view.buffer())));
-      for (Kernel.Port port : kernel.ports()) {
-        if (port.role() == Kernel.Role.SHARED_OUTPUT && kernel.splits() > 1) {
+      for (TiledKernel.Port port : kernel.ports()) {
+        if (port.role() == TiledKernel.Role.SHARED_OUTPUT && kernel.splits() > 1) {
           TensorType type = (TensorType) port.buffer().type();
           buffers.add(
               partials.computeIfAbsent(
@@ -118,7 +118,7 @@ final class Steps {
                   .memory);
         } else {
           buffers.add(
-              port.role() == Kernel.Role.INPUT
+              port.role() == TiledKernel.Role.INPUT
                   ? frame.read(port.buffer())
                   : frame.write(port.buffer()));
         }

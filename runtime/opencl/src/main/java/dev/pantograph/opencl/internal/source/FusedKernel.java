@@ -2,8 +2,8 @@ package dev.pantograph.opencl.internal.source;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Elementwise;
-import dev.pantograph.runtime.internal.loop.Kernel;
 import dev.pantograph.runtime.internal.loop.Target;
+import dev.pantograph.runtime.internal.loop.TiledKernel;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -21,7 +21,7 @@ import java.util.stream.Stream;
  * @param splits how many work-groups share each row. If more than one, each reduction's buffer gets
  *     that many partial results, one after another
  */
-public record FusedKernel(KernelCode code, List<Kernel.Port> ports, int splits) {
+public record FusedKernel(KernelCode code, List<TiledKernel.Port> ports, int splits) {
   /** No loop needs to be cut, and none is slowed by any op. */
   public static final Target TARGET =
       new Target() {
@@ -52,11 +52,11 @@ public record FusedKernel(KernelCode code, List<Kernel.Port> ports, int splits) 
   /** The least elements of a row that a work-item keeps. */
   private static final int MIN_ITEMS = 4;
 
-  public static FusedKernel print(Kernel kernel, boolean checked, Geometry geometry) {
+  public static FusedKernel print(TiledKernel kernel, boolean checked, Geometry geometry) {
     Source source = new Source(geometry);
     LoopPrinter loops = new LoopPrinter(source, kernel, checked, Map.of());
-    List<Kernel.Port> ports = LoopPrinter.parameters(kernel, Set.of());
-    Optional<Kernel.Port> reduction =
+    List<TiledKernel.Port> ports = LoopPrinter.parameters(kernel, Set.of());
+    Optional<TiledKernel.Port> reduction =
         kernel.ports().stream().filter(port -> port.reduction() != null).findFirst();
     if (!kernel.byRow() && reduction.isEmpty()) {
       long points = loops.axes().size(loops.axes().where(axis -> true));
@@ -84,7 +84,11 @@ public record FusedKernel(KernelCode code, List<Kernel.Port> ports, int splits) 
 
   /** A kernel as rows and columns. */
   private record Rows(
-      Source source, Kernel kernel, LoopPrinter loops, List<Integer> kept, List<Integer> reduced) {
+      Source source,
+      TiledKernel kernel,
+      LoopPrinter loops,
+      List<Integer> kept,
+      List<Integer> reduced) {
     private long rows() {
       return loops.axes().size(kept);
     }
@@ -98,7 +102,7 @@ public record FusedKernel(KernelCode code, List<Kernel.Port> ports, int splits) 
           source.geometry(), rows(), columns(), reduced.contains(kernel.dims().size() - 1));
     }
 
-    private List<Kernel.Port> reductions(Stream<Kernel.Port> ports) {
+    private List<TiledKernel.Port> reductions(Stream<TiledKernel.Port> ports) {
       return ports.filter(port -> port.reduction() != null).toList();
     }
 
@@ -136,8 +140,8 @@ public record FusedKernel(KernelCode code, List<Kernel.Port> ports, int splits) 
       Lanes lanes = Lanes.of(source.geometry(), rows(), Geometry.ceilDiv(columns(), items), true);
       source.define("ITEMS", items);
       start(lanes, "get_group_id(0)");
-      Set<Kernel.Port> finished = new HashSet<>();
-      for (Kernel.Pass pass : kernel.passes()) {
+      Set<TiledKernel.Port> finished = new HashSet<>();
+      for (TiledKernel.Pass pass : kernel.passes()) {
         if (pass.perRow()) {
           source.block("if (live)", () -> loops.print(pass, kept));
         } else {
@@ -166,7 +170,7 @@ public record FusedKernel(KernelCode code, List<Kernel.Port> ports, int splits) 
       loops.declareVariables();
     }
 
-    private void printColumn(List<Kernel.Pass> passes) {
+    private void printColumn(List<TiledKernel.Pass> passes) {
       loops.axes().unravel("column", reduced);
       passes.forEach(pass -> loops.print(pass, loops.axes().where(axis -> true)));
     }
@@ -175,7 +179,7 @@ public record FusedKernel(KernelCode code, List<Kernel.Port> ports, int splits) 
      * Combines the lanes' totals, and gives the result to each lane, and to memory if the port is
      * there.
      */
-    private void finish(Kernel.Port port, String address) {
+    private void finish(TiledKernel.Port port, String address) {
       CType type = source.type(port.buffer().dtype());
       String shared = "shared_" + type.name();
       source.add(shared + "[id] = " + loops.variable(port) + ";");
@@ -187,7 +191,7 @@ public record FusedKernel(KernelCode code, List<Kernel.Port> ports, int splits) 
               + " = "
               + type.rounded(shared + "[id - lane * step]")
               + ";\nbarrier(CLK_LOCAL_MEM_FENCE);");
-      if (port.role() != Kernel.Role.SCRATCH) {
+      if (port.role() != TiledKernel.Role.SCRATCH) {
         source.add(
             "if (live && lane == 0) "
                 + loops.memory(port)

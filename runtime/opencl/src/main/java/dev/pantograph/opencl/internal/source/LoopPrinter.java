@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.runtime.internal.loop.Instruction;
-import dev.pantograph.runtime.internal.loop.Kernel;
+import dev.pantograph.runtime.internal.loop.TiledKernel;
 import dev.pantograph.runtime.internal.plan.Buffer;
 import java.util.List;
 import java.util.Map;
@@ -19,7 +19,7 @@ import java.util.function.IntFunction;
  */
 final class LoopPrinter {
   private final Source source;
-  private final Kernel kernel;
+  private final TiledKernel kernel;
   private final Axes axes;
   private final Expressions expressions;
 
@@ -28,14 +28,14 @@ final class LoopPrinter {
 
   private int values;
 
-  LoopPrinter(Source source, Kernel kernel, boolean checked, Map<Buffer, String> supplied) {
+  LoopPrinter(Source source, TiledKernel kernel, boolean checked, Map<Buffer, String> supplied) {
     this.source = source;
     this.kernel = kernel;
     this.supplied = supplied;
     this.axes = new Axes(source, "at", kernel.dims());
     this.expressions = new Expressions(source, checked);
-    for (Kernel.Port port : parameters(kernel, supplied.keySet())) {
-      if (port.role() == Kernel.Role.INPUT) {
+    for (TiledKernel.Port port : parameters(kernel, supplied.keySet())) {
+      if (port.role() == TiledKernel.Role.INPUT) {
         source.input(memory(port), port.buffer().dtype());
       } else {
         source.output(memory(port), port.buffer().dtype());
@@ -47,9 +47,10 @@ final class LoopPrinter {
   }
 
   /** The ports that are in memory, in the order in which a launch passes them. */
-  static List<Kernel.Port> parameters(Kernel kernel, Set<Buffer> supplied) {
+  static List<TiledKernel.Port> parameters(TiledKernel kernel, Set<Buffer> supplied) {
     return kernel.ports().stream()
-        .filter(port -> port.role() != Kernel.Role.SCRATCH && !supplied.contains(port.buffer()))
+        .filter(
+            port -> port.role() != TiledKernel.Role.SCRATCH && !supplied.contains(port.buffer()))
         .toList();
   }
 
@@ -57,11 +58,11 @@ final class LoopPrinter {
     return axes;
   }
 
-  String memory(Kernel.Port port) {
+  String memory(TiledKernel.Port port) {
     return "memory" + kernel.ports().indexOf(port);
   }
 
-  String variable(Kernel.Port port) {
+  String variable(TiledKernel.Port port) {
     return "port" + kernel.ports().indexOf(port);
   }
 
@@ -69,15 +70,15 @@ final class LoopPrinter {
    * Whether a work-item has several of a port's elements: those of its share of a row, by {@code
    * item}.
    */
-  private boolean isArray(Kernel.Port port) {
+  private boolean isArray(TiledKernel.Port port) {
     return kernel.byRow() && port.layout().strides().get(kernel.dims().size() - 1) != 0;
   }
 
   void declareVariables() {
-    for (Kernel.Port port : kernel.ports()) {
+    for (TiledKernel.Port port : kernel.ports()) {
       CType type = source.type(port.buffer().dtype());
       Reduction reduction = port.reduction();
-      if (port.role() != Kernel.Role.INPUT) {
+      if (port.role() != TiledKernel.Role.INPUT) {
         source.add(
             type.name()
                 + " "
@@ -102,12 +103,12 @@ final class LoopPrinter {
   }
 
   /** One pass, where the coordinates along {@code known} are declared. */
-  void print(Kernel.Pass pass, List<Integer> known) {
+  void print(TiledKernel.Pass pass, List<Integer> known) {
     List<Instruction> body = pass.loop().body();
     int first = values;
     values += body.size();
     IntFunction<String> name = index -> "v" + (first + index);
-    IntFunction<Kernel.Port> port = index -> kernel.ports().get(pass.ports().get(index));
+    IntFunction<TiledKernel.Port> port = index -> kernel.ports().get(pass.ports().get(index));
     for (int i = 0; i < body.size(); i++) {
       Instruction instruction = body.get(i);
       String declaration =
@@ -140,8 +141,8 @@ final class LoopPrinter {
     }
   }
 
-  private String read(Kernel.Port port, List<Integer> known) {
-    if (port.role() != Kernel.Role.INPUT) {
+  private String read(TiledKernel.Port port, List<Integer> known) {
+    if (port.role() != TiledKernel.Role.INPUT) {
       return variable(port) + (isArray(port) ? "[item]" : "");
     }
     String given = supplied.get(port.buffer());
@@ -153,9 +154,9 @@ final class LoopPrinter {
   }
 
   /** Every lane of a row computes what is per row, and the first stores it. */
-  private void write(Kernel.Port port, String value, List<Integer> known, boolean perRow) {
+  private void write(TiledKernel.Port port, String value, List<Integer> known, boolean perRow) {
     source.add(read(port, known) + " = " + value + ";");
-    if (port.role() == Kernel.Role.OUTPUT) {
+    if (port.role() == TiledKernel.Role.OUTPUT) {
       source.add(
           (perRow ? "if (lane == 0) " : "")
               + memory(port)
@@ -167,11 +168,11 @@ final class LoopPrinter {
     }
   }
 
-  private void accumulate(Kernel.Port port, String value) {
+  private void accumulate(TiledKernel.Port port, String value) {
     source.add(variable(port) + " = " + combine(port, variable(port), value) + ";");
   }
 
-  String combine(Kernel.Port port, String a, String b) {
+  String combine(TiledKernel.Port port, String a, String b) {
     return expressions.binary(
         requireNonNull(port.reduction()).combiner(), source.type(port.buffer().dtype()), a, b);
   }

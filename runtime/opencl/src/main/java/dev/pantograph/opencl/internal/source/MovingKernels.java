@@ -3,9 +3,11 @@ package dev.pantograph.opencl.internal.source;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.Gather;
+import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.plan.Layout;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Kernels that move elements by their positions. */
 public final class MovingKernels {
@@ -95,13 +97,20 @@ public final class MovingKernels {
   }
 
   /**
-   * Takes the rows, the indices, a result that is zero, if it is checked a fault buffer, and zeros
-   * of {@link #errorsOf} that type. Each element of the result belongs to one work-item, which adds
-   * to it in the order of the indices. So no atomics are needed, and every call gives the same
-   * bits.
+   * Takes the rows, the indices, the result as it starts, if it is checked a fault buffer, and
+   * zeros of {@link #errorsOf} that type. Each element of the result belongs to one work-item,
+   * which updates it in the order of the indices. So no atomics are needed, and every call gives
+   * the same bits.
+   *
+   * @param kind null if a row replaces what is there
    */
-  public static KernelCode scatterAdd(
-      TensorType indices, TensorType result, boolean checked, Geometry geometry) {
+  public static KernelCode scatter(
+      @Nullable Reduction kind,
+      boolean dropsNegatives,
+      TensorType indices,
+      TensorType result,
+      boolean checked,
+      Geometry geometry) {
     Source source = indexed(result.dtype(), indices.dtype(), checked, geometry);
     CType type = source.element(result.dtype());
     Lines lines = Lines.of(result.shape(), 0);
@@ -116,29 +125,42 @@ public final class MovingKernels {
     source.integer("run", lines.inner());
     source.integer("length", lines.length());
     source.integer("owners", owners);
-    source.output("errors", errorsOf(result).dtype());
-    source.defineCarry(type, true);
+    source.output("errors", errorsOf(kind, result).dtype());
+    source.define("DROPPED(index)", dropsNegatives ? "(index < 0)" : "false");
+    if (kind == Reduction.SUM) {
+      source.defineCarry(type, true);
+    }
+    source.define(
+        "UPDATE(at, from)",
+        kind == null
+            ? "out[at] = in[from];"
+            : kind == Reduction.SUM
+                ? "T sum = LOAD(out[at]), term = errors[at] + LOAD(in[from]); CARRY(sum, term)"
+                    + " out[at] = STORE(sum), errors[at] = term;"
+                : "const T old = LOAD(out[at]), term = LOAD(in[from]), best = "
+                    + new Expressions(source, false).binary(kind.combiner(), type, "old", "term")
+                    + "; out[at] = STORE(best);");
     source.add(
         """
         const uint column = get_global_id(0) % run, owner = get_global_id(0) / run;
         for (uint position = 0; position < count && owner < owners; position++) {
           const long index = indices[position];
-          if (index >= 0 && (index & (owners - 1)) == owner) {
-            if (index < length) {
-              const uint at = index * run + column;
-              T sum = LOAD(out[at]), term = errors[at] + LOAD(in[position * run + column]);
-              CARRY(sum, term)
-              out[at] = STORE(sum), errors[at] = term;
+          if (!DROPPED(index) && (index & (owners - 1)) == owner) {
+            if ((ulong) index < length) {
+              const uint at = index * run + column, from = position * run + column;
+              UPDATE(at, from)
             } else OUT_OF_RANGE(position);
           }
         }\
         """);
-    return source.forEach("scatter_add", owners * lines.inner());
+    return source.forEach("scatter", owners * lines.inner());
   }
 
-  /** The type in which a scatter keeps the rounding errors of its result. */
-  public static TensorType errorsOf(TensorType result) {
-    return Precision.isNarrow(result) ? result.with(DType.FLOAT32) : result;
+  /** The type in which a scatter keeps the rounding errors of its result. Only a sum has any. */
+  public static TensorType errorsOf(@Nullable Reduction kind, TensorType result) {
+    return kind != Reduction.SUM
+        ? TensorType.of(DType.FLOAT32)
+        : Precision.isNarrow(result) ? result.with(DType.FLOAT32) : result;
   }
 
   private static Source indexed(DType dtype, DType indices, boolean checked, Geometry geometry) {

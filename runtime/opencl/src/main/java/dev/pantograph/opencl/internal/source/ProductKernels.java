@@ -3,7 +3,7 @@ package dev.pantograph.opencl.internal.source;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.op.Convolution;
-import dev.pantograph.runtime.internal.loop.Kernel;
+import dev.pantograph.runtime.internal.loop.TiledKernel;
 import dev.pantograph.runtime.internal.plan.Layout;
 import dev.pantograph.runtime.internal.plan.Task;
 import java.util.List;
@@ -29,7 +29,7 @@ public final class ProductKernels {
    * of the result.
    */
   public static FusedKernel matMul(
-      Task product, Kernel epilogue, boolean checked, Geometry geometry) {
+      Task product, TiledKernel epilogue, boolean checked, Geometry geometry) {
     Source source = operands(product.output().dtype(), geometry);
     LoopPrinter loops =
         new LoopPrinter(source, epilogue, checked, Map.of(product.output(), "value"));

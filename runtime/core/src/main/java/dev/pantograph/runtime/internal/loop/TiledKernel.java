@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  * @param dims at least two axes, of which the last two are the rows and columns of the loops
  * @param byRow whether a tile must hold whole rows
  */
-public record Kernel(List<Integer> dims, boolean byRow, List<Port> ports, List<Pass> passes) {
-  public Kernel {
+public record TiledKernel(List<Integer> dims, boolean byRow, List<Port> ports, List<Pass> passes) {
+  public TiledKernel {
     dims = List.copyOf(dims);
     ports = List.copyOf(ports);
     passes = List.copyOf(passes);

@@ -10,21 +10,21 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** A value in a loop that is being written, with arithmetic that appends to it. */
-final class Term {
+final class LoopValue {
   private final List<Instruction> body;
   private final int index;
 
-  private Term(List<Instruction> body, int index) {
+  private LoopValue(List<Instruction> body, int index) {
     this.body = body;
     this.index = index;
   }
 
   /** Appends an instruction, unless the body has it already. */
-  static Term of(List<Instruction> body, Instruction instruction) {
+  static LoopValue of(List<Instruction> body, Instruction instruction) {
     if (!body.contains(instruction)) {
       body.add(instruction);
     }
-    return new Term(body, body.indexOf(instruction));
+    return new LoopValue(body, body.indexOf(instruction));
   }
 
   int index() {
@@ -40,11 +40,11 @@ final class Term {
   }
 
   /** A number of this float dtype. */
-  Term like(double value) {
+  LoopValue like(double value) {
     return literal(dtype(), value);
   }
 
-  Term literal(DType dtype, Number value) {
+  LoopValue literal(DType dtype, Number value) {
     Number narrowed =
         switch (dtype) {
           case FLOAT32 -> Float.valueOf(value.floatValue());
@@ -56,95 +56,95 @@ final class Term {
   }
 
   /** A number of this integer dtype. */
-  Term integer(long value) {
+  LoopValue integer(long value) {
     return literal(dtype(), value);
   }
 
-  Term apply(Elementwise op, Term... rest) {
+  LoopValue apply(Elementwise op, LoopValue... rest) {
     DType result =
         op instanceof Compare ? DType.BOOL : op instanceof Select ? rest[0].dtype() : dtype();
     return of(body, new Instruction.Apply(result, op, arguments(rest)));
   }
 
-  Term add(Term other) {
+  LoopValue add(LoopValue other) {
     return apply(Binary.ADD, other);
   }
 
-  Term sub(Term other) {
+  LoopValue sub(LoopValue other) {
     return apply(Binary.SUB, other);
   }
 
-  Term mul(Term other) {
+  LoopValue mul(LoopValue other) {
     return apply(Binary.MUL, other);
   }
 
-  Term div(Term other) {
+  LoopValue div(LoopValue other) {
     return apply(Binary.DIV, other);
   }
 
-  Term lt(double other) {
+  LoopValue lt(double other) {
     return apply(Compare.LT, like(other));
   }
 
-  Term gt(double other) {
+  LoopValue gt(double other) {
     return apply(Compare.GT, like(other));
   }
 
-  Term eq(double other) {
+  LoopValue eq(double other) {
     return apply(Compare.EQ, like(other));
   }
 
-  Term select(Term whenTrue, Term whenFalse) {
+  LoopValue select(LoopValue whenTrue, LoopValue whenFalse) {
     return apply(Select.WHERE, whenTrue, whenFalse);
   }
 
   /** NaN passes through, here and in {@link #atLeast}. */
-  Term atMost(double limit) {
+  LoopValue atMost(double limit) {
     return gt(limit).select(like(limit), this);
   }
 
-  Term atLeast(double limit) {
+  LoopValue atLeast(double limit) {
     return lt(limit).select(like(limit), this);
   }
 
   /** {@code this * factor + addend}. */
-  Term multiplyAdd(Term factor, Term addend) {
+  LoopValue multiplyAdd(LoopValue factor, LoopValue addend) {
     return Hardware.HAS_FMA
         ? machine(dtype(), Instruction.Bitwise.MULTIPLY_ADD, factor, addend)
         : mul(factor).add(addend);
   }
 
   /** The polynomial in this value with the given coefficients, lowest power first. */
-  Term polynomial(double... coefficients) {
-    Term sum = like(coefficients[coefficients.length - 1]);
+  LoopValue polynomial(double... coefficients) {
+    LoopValue sum = like(coefficients[coefficients.length - 1]);
     for (int i = coefficients.length - 2; i >= 0; i--) {
       sum = sum.multiplyAdd(this, like(coefficients[i]));
     }
     return sum;
   }
 
-  Term toBits() {
+  LoopValue toBits() {
     return machine(isSingle() ? DType.INT32 : DType.INT64, Instruction.Bitwise.REINTERPRET);
   }
 
-  Term toFloat() {
+  LoopValue toFloat() {
     return machine(
         dtype() == DType.INT32 ? DType.FLOAT32 : DType.FLOAT64, Instruction.Bitwise.REINTERPRET);
   }
 
-  Term shiftLeft(int bits) {
+  LoopValue shiftLeft(int bits) {
     return machine(dtype(), Instruction.Bitwise.SHIFT_LEFT, integer(bits));
   }
 
-  Term shiftRight(int bits) {
+  LoopValue shiftRight(int bits) {
     return machine(dtype(), Instruction.Bitwise.SHIFT_RIGHT_UNSIGNED, integer(bits));
   }
 
-  private Term machine(DType result, Instruction.Bitwise op, Term... rest) {
+  LoopValue machine(DType result, Instruction.Bitwise op, LoopValue... rest) {
     return of(body, new Instruction.Machine(result, op, arguments(rest)));
   }
 
-  private List<Integer> arguments(Term[] rest) {
-    return Stream.concat(Stream.of(this), Stream.of(rest)).map(Term::index).toList();
+  private List<Integer> arguments(LoopValue[] rest) {
+    return Stream.concat(Stream.of(this), Stream.of(rest)).map(LoopValue::index).toList();
   }
 }

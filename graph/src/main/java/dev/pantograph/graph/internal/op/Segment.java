@@ -11,12 +11,23 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * {@code (rows, indices, [count]) -> y}: {@code count} rows of zeros, with each of {@code rows}
- * added to the row that its index names. The indices cover the leading axes of {@code rows}. A
- * negative index drops its row.
+ * {@code (rows, ids, [count]) -> y}: for each of {@code count} segments, the reduction of the rows
+ * with its id. The ids cover the leading axes of {@code rows}. A negative id drops its row.
  */
-public enum ScatterAdd implements Op {
-  SCATTER_ADD;
+public enum Segment implements Op {
+  SEGMENT_SUM(Reduction.SUM),
+  SEGMENT_MAX(Reduction.MAX),
+  SEGMENT_MIN(Reduction.MIN);
+
+  private final Reduction kind;
+
+  Segment(Reduction kind) {
+    this.kind = kind;
+  }
+
+  public Reduction kind() {
+    return kind;
+  }
 
   @Override
   public List<ValueType> infer(List<? extends Operand> inputs) {
@@ -36,7 +47,7 @@ public enum ScatterAdd implements Op {
 
   @Override
   public <R> R accept(Visitor<R> visitor) {
-    return visitor.scatterAdd(this);
+    return visitor.segment(this);
   }
 
   public static PantographException outOfRange(long index, long rows) {

@@ -1,0 +1,164 @@
+package dev.pantograph.runtime.internal.cpu;
+
+import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.TensorType;
+import java.util.Arrays;
+
+/**
+ * An {@link Order}, or its {@link Leaders}: a stable radix sort of primitive keys, line by line.
+ */
+final class Sorter implements IndexedOp {
+  private static final int DIGITS = 1 << Byte.SIZE;
+
+  /** Up to this many keys are sorted by insertion. */
+  private static final int FEW = 48;
+
+  /** The fewest candidates that are collected before the worst are dropped. */
+  private static final int MIN_CANDIDATES = 256;
+
+  private static final int KEY_COST = 8;
+
+  private final TensorType type;
+  private final int length;
+  private final int wanted;
+  private final WorkerPool pool;
+
+  /** It gives the first {@code wanted} positions of each line. */
+  Sorter(TensorType type, int wanted, WorkerPool pool) {
+    this.type = type;
+    this.length = (int) type.shape().dim(-1);
+    this.wanted = wanted;
+    this.pool = pool;
+  }
+
+  @Override
+  public boolean run(Object[] arrays) {
+    HostArray x = HostArray.wrap(type, arrays[0]);
+    int lines = x.size() / length;
+    int perTask = Math.max(1, Launcher.CHUNK_WORK / KEY_COST / length);
+    pool.run(
+        Tiling.ceilDiv(lines, perTask),
+        (thread, task) -> {
+          Candidates candidates = new Candidates();
+          for (int line = task * perTask; line < lines && line / perTask == task; line++) {
+            candidates.select(x, line * length);
+            System.arraycopy(candidates.positions, 0, arrays[1], line * wanted, wanted);
+          }
+        });
+    return true;
+  }
+
+  /**
+   * Keys ascend, as unsigned numbers, where elements descend. Adding zero makes both zeros equal.
+   */
+  private static long key(HostArray x, int index) {
+    Object storage = x.storage();
+    if (storage instanceof float[] floats) {
+      return key(floats[index]);
+    }
+    if (storage instanceof double[] doubles) {
+      long bits = Double.doubleToLongBits(doubles[index] + 0.0);
+      return bits ^ (~bits >> (Long.SIZE - 1) >>> 1);
+    }
+    if (storage instanceof long[] longs) {
+      return longs[index] ^ (x.dtype() == DType.UINT64 ? -1 : Long.MAX_VALUE);
+    }
+    return storage instanceof short[]
+        ? key((float) x.getDouble(index))
+        : Integer.MAX_VALUE - x.getLong(index);
+  }
+
+  private static long key(float value) {
+    int bits = Float.floatToIntBits(value + 0f);
+    return Integer.toUnsignedLong(bits ^ (~bits >> (Integer.SIZE - 1) >>> 1));
+  }
+
+  /** The elements of one line that may still be among those wanted. */
+  private final class Candidates {
+    private final int capacity = (int) Math.min(length, Math.max(MIN_CANDIDATES, 4L * wanted));
+    private long[] keys = new long[capacity];
+    private long[] spareKeys = new long[capacity];
+    private int[] positions = new int[capacity];
+    private int[] sparePositions = new int[capacity];
+    private final int[] starts = new int[DIGITS];
+
+    /** Leaves the wanted positions first. Once the room has filled, most elements cost one test. */
+    void select(HostArray x, int first) {
+      for (int i = 0; i < capacity; i++) {
+        keys[i] = key(x, first + i);
+        positions[i] = i;
+      }
+      sort(capacity);
+      for (int next = capacity; next < length; ) {
+        long worst = keys[wanted - 1];
+        int count = wanted;
+        for (; next < length && count < capacity; next++) {
+          long key = key(x, first + next);
+          if (Long.compareUnsigned(key, worst) < 0) {
+            keys[count] = key;
+            positions[count++] = next;
+          }
+        }
+        sort(count);
+      }
+    }
+
+    private void sort(int count) {
+      if (count <= FEW) {
+        insert(count);
+        return;
+      }
+      long varying = 0;
+      for (int i = 1; i < count; i++) {
+        varying |= keys[i] ^ keys[0];
+      }
+      for (int shift = 0; shift < Long.SIZE; shift += Byte.SIZE) {
+        if (digit(varying, shift) != 0) {
+          distribute(count, shift);
+        }
+      }
+    }
+
+    private static int digit(long key, int shift) {
+      return (int) (key >>> shift) & (DIGITS - 1);
+    }
+
+    private void distribute(int count, int shift) {
+      long[] from = keys;
+      int[] own = positions;
+      keys = spareKeys;
+      positions = sparePositions;
+      spareKeys = from;
+      sparePositions = own;
+      Arrays.fill(starts, 0);
+      for (int i = 0; i < count; i++) {
+        starts[digit(from[i], shift)]++;
+      }
+      for (int digit = 0, total = 0; digit < DIGITS; digit++) {
+        int size = starts[digit];
+        starts[digit] = total;
+        total += size;
+      }
+      for (int i = 0; i < count; i++) {
+        int to = starts[digit(from[i], shift)]++;
+        keys[to] = from[i];
+        positions[to] = own[i];
+      }
+    }
+
+    private void insert(int count) {
+      for (int i = 1; i < count; i++) {
+        long key = keys[i];
+        int position = positions[i];
+        int to = i;
+        for (; to > 0 && Long.compareUnsigned(key, keys[to - 1]) < 0; to--) {
+          keys[to] = keys[to - 1];
+          positions[to] = positions[to - 1];
+        }
+        keys[to] = key;
+        positions[to] = position;
+      }
+    }
+  }
+}
