@@ -21,7 +21,9 @@
     <module>proto</module>
     <module>graph</module>
     <module>tracing</module>
+    <module>runtime/compiler</module>
     <module>runtime/core</module>
+    <module>runtime/gpu</module>
     <module>runtime/opencl</module>
     <module>runtime/savedmodel</module>
     <module>runtime/nd4j</module>
@@ -59,6 +61,16 @@
       <dependency>
         <groupId>dev.pantograph</groupId>
         <artifactId>pantograph-tracing</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.pantograph</groupId>
+        <artifactId>pantograph-compiler</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.pantograph</groupId>
+        <artifactId>pantograph-gpu</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

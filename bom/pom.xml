@@ -28,6 +28,16 @@
       </dependency>
       <dependency>
         <groupId>dev.pantograph</groupId>
+        <artifactId>pantograph-compiler</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.pantograph</groupId>
+        <artifactId>pantograph-gpu</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.pantograph</groupId>
         <artifactId>pantograph</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -10,12 +10,16 @@
   </parent>
 
   <artifactId>pantograph</artifactId>
-  <description>Contexts, the compiler and the CPU back end.</description>
+  <description>Contexts and the CPU back end.</description>
 
   <dependencies>
     <dependency>
       <groupId>dev.pantograph</groupId>
       <artifactId>pantograph-tracing</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.pantograph</groupId>
+      <artifactId>pantograph-compiler</artifactId>
     </dependency>
     <dependency>
       <groupId>org.ow2.asm</groupId>

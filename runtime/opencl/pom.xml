@@ -19,7 +19,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.pantograph</groupId>
-      <artifactId>pantograph</artifactId>
+      <artifactId>pantograph-gpu</artifactId>
     </dependency>
     <dependency>
       <groupId>org.lwjgl</groupId>

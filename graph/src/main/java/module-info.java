@@ -9,6 +9,8 @@ module dev.pantograph.graph {
 
   exports dev.pantograph.graph;
   exports dev.pantograph.graph.internal to
+      dev.pantograph.compiler,
+      dev.pantograph.gpu,
       dev.pantograph.cluster,
       dev.pantograph.draw,
       dev.pantograph.nd4j,
@@ -18,21 +20,29 @@ module dev.pantograph.graph {
       dev.pantograph.spark,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.build to
+      dev.pantograph.compiler,
+      dev.pantograph.gpu,
       dev.pantograph.cluster,
       dev.pantograph.draw,
       dev.pantograph.runtime,
       dev.pantograph.savedmodel,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.formula to
+      dev.pantograph.compiler,
+      dev.pantograph.gpu,
       dev.pantograph.runtime,
       dev.pantograph.savedmodel,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.interpreter to
+      dev.pantograph.compiler,
+      dev.pantograph.gpu,
       dev.pantograph.opencl,
       dev.pantograph.runtime,
       dev.pantograph.savedmodel,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.ir to
+      dev.pantograph.compiler,
+      dev.pantograph.gpu,
       dev.pantograph.cluster,
       dev.pantograph.draw,
       dev.pantograph.nd4j,
@@ -42,6 +52,8 @@ module dev.pantograph.graph {
       dev.pantograph.spark,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.op to
+      dev.pantograph.compiler,
+      dev.pantograph.gpu,
       dev.pantograph.cluster,
       dev.pantograph.draw,
       dev.pantograph.nd4j,
@@ -51,6 +63,8 @@ module dev.pantograph.graph {
       dev.pantograph.spark,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.value to
+      dev.pantograph.compiler,
+      dev.pantograph.gpu,
       dev.pantograph.cluster,
       dev.pantograph.draw,
       dev.pantograph.nd4j,

@@ -10,7 +10,7 @@ module dev.pantograph.tracing {
   exports dev.pantograph.tracing.internal.dispatch to
       dev.pantograph.draw,
       dev.pantograph.nd4j,
-      dev.pantograph.opencl,
+      dev.pantograph.gpu,
       dev.pantograph.runtime,
       dev.pantograph.savedmodel,
       dev.pantograph.spark;

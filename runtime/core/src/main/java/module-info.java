@@ -1,6 +1,7 @@
-/** Contexts, the compiler and the CPU back end. */
+/** Contexts and the CPU back end. */
 module dev.pantograph.runtime {
   requires transitive dev.pantograph.tracing;
+  requires dev.pantograph.compiler;
   requires jdk.management;
   requires org.objectweb.asm.commons;
 
@@ -11,6 +12,7 @@ module dev.pantograph.runtime {
   exports dev.pantograph.runtime.internal.device to
       dev.pantograph.cluster,
       dev.pantograph.draw,
+      dev.pantograph.gpu,
       dev.pantograph.opencl,
       dev.pantograph.spark;
   exports dev.pantograph.runtime.internal.dispatch to
@@ -18,14 +20,9 @@ module dev.pantograph.runtime {
       dev.pantograph.draw;
   exports dev.pantograph.runtime.internal.execution to
       dev.pantograph.cluster;
-  exports dev.pantograph.runtime.internal.loop to
-      dev.pantograph.opencl;
   exports dev.pantograph.runtime.internal.placement to
       dev.pantograph.cluster,
       dev.pantograph.draw;
-  exports dev.pantograph.runtime.internal.plan to
-      dev.pantograph.draw,
-      dev.pantograph.opencl;
 
   uses dev.pantograph.runtime.internal.device.DeviceProvider;
 

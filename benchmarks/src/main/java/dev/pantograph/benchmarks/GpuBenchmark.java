@@ -5,7 +5,7 @@ import static dev.pantograph.tracing.Ops.onDevice;
 import static dev.pantograph.tracing.Ops.oneHot;
 import static dev.pantograph.tracing.Ops.relu;
 
-import dev.pantograph.opencl.internal.driver.Accelerator;
+import dev.pantograph.gpu.internal.driver.Accelerator;
 import dev.pantograph.opencl.internal.driver.Inventory;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.tracing.Adam;

@@ -3,6 +3,7 @@ package dev.pantograph.conformance;
 import static dev.pantograph.tracing.Ops.onDevice;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.pantograph.gpu.internal.driver.Accelerator;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.DeviceName;
 import dev.pantograph.graph.GraphFunction;
@@ -16,7 +17,6 @@ import dev.pantograph.graph.internal.op.Reshape;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.wire.ExportedFunction;
-import dev.pantograph.opencl.internal.driver.Accelerator;
 import dev.pantograph.opencl.internal.driver.Inventory;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.tracing.Tensor;

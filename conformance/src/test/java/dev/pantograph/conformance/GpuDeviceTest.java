@@ -9,9 +9,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.pantograph.examples.Digits;
+import dev.pantograph.gpu.internal.driver.Accelerator;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.DeviceName;
-import dev.pantograph.opencl.internal.driver.Accelerator;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.OpExecutor;
 import dev.pantograph.runtime.ParallelDevice;

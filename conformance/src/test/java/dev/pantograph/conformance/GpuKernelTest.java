@@ -10,10 +10,10 @@ import static dev.pantograph.tracing.Ops.zeros;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.pantograph.gpu.internal.source.KernelCode;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.opencl.internal.driver.Inventory;
-import dev.pantograph.opencl.internal.source.KernelCode;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.RandomKey;

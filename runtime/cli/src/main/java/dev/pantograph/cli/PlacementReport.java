@@ -1,5 +1,10 @@
 package dev.pantograph.cli;
 
+import static java.util.stream.Collectors.joining;
+
+import dev.pantograph.compiler.internal.plan.Group;
+import dev.pantograph.compiler.internal.plan.Work;
+import dev.pantograph.compiler.internal.step.Plan;
 import dev.pantograph.graph.DeviceName;
 import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.ir.Graph;
@@ -13,12 +18,11 @@ import dev.pantograph.runtime.internal.placement.DeviceSet;
 import dev.pantograph.runtime.internal.placement.Part;
 import dev.pantograph.runtime.internal.placement.Partitioner;
 import dev.pantograph.runtime.internal.placement.Preview;
-import dev.pantograph.runtime.internal.plan.Group;
-import dev.pantograph.runtime.internal.plan.Plan;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * A function as a context would run it: each node's device, and then each part with its transfers
@@ -74,16 +78,26 @@ final class PlacementReport {
       return "planned when its sizes are known";
     }
     StringBuilder out = new StringBuilder();
-    for (Group group : Plan.of(graph, types, device.abilities()).groups()) {
-      out.append(group).append('\n');
-      group
-          .tasks()
-          .get(0)
-          .op()
-          .regions()
-          .forEach(region -> out.append("  region:\n").append(steps(region, device).indent(4)));
+    for (Group group : Plan.groups(graph, types, device.target())) {
+      out.append(steps(group, device));
     }
     return out.toString();
+  }
+
+  private static String steps(Group group, Device device) {
+    Work work = group.first().work();
+    Stream<String> regions =
+        work instanceof Work.HostCall call
+            ? call.op().regions().stream().map(region -> steps(region, device))
+            : work.blocks().stream()
+                .map(
+                    block ->
+                        block.groups().stream()
+                            .map(inner -> steps(inner, device))
+                            .collect(joining()));
+    return group
+        + "\n"
+        + regions.map(region -> "  region:\n" + region.indent(4)).collect(joining());
   }
 
   @Override

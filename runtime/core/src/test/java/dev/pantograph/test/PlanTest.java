@@ -7,8 +7,12 @@ import static dev.pantograph.tracing.Ops.range;
 import static dev.pantograph.tracing.Ops.rsqrt;
 import static dev.pantograph.tracing.Ops.square;
 import static dev.pantograph.tracing.Ops.tanh;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.pantograph.compiler.internal.plan.Group;
+import dev.pantograph.compiler.internal.plan.Target;
+import dev.pantograph.compiler.internal.step.Plan;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.graph.internal.build.Simplifier;
@@ -16,8 +20,6 @@ import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.wire.ExportedFunction;
-import dev.pantograph.runtime.internal.plan.Abilities;
-import dev.pantograph.runtime.internal.plan.Plan;
 import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.Tensor;
 import java.util.List;
@@ -32,7 +34,10 @@ class PlanTest {
 
   private static String plan(UnaryOperator<Tensor> body) {
     Graph graph = graphOf(body, 64, 32);
-    return Plan.of(graph, Operand.typesOf(graph.parameters()), Abilities.CPU).toString();
+    return Plan.groups(graph, Operand.typesOf(graph.parameters()), Target.ofThreads(1, true))
+        .stream()
+        .map(Group::toString)
+        .collect(joining("\n"));
   }
 
   @Test

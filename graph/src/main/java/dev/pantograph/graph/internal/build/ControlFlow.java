@@ -28,7 +28,7 @@ public final class ControlFlow {
    * pass} puts in front of theirs. That meets the op's own operands in place of the regions'
    * parameters.
    */
-  static List<Operand> rewrite(
+  public static List<Operand> rewrite(
       Emitter next, Op op, List<? extends Operand> inputs, UnaryOperator<Emitter> pass) {
     int own = op instanceof While loop ? loop.stateSize() : 1;
     List<Expr> first = next.wrap(inputs.subList(0, own));

@@ -19,6 +19,7 @@ import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Reduce;
 import dev.pantograph.graph.internal.op.Reshape;
 import dev.pantograph.graph.internal.op.Slice;
+import dev.pantograph.graph.internal.op.While;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
@@ -28,6 +29,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,29 +43,36 @@ public final class Simplifier implements Emitter {
   private final GraphBuilder builder = new GraphBuilder();
   private final Map<Computation, List<Value>> computed = new HashMap<>();
 
-  private final Rule rule;
+  /** Null if the graph is not being compiled for a device, and its regions stay as they are. */
+  private final @Nullable Rule rule;
 
-  /** A back end's own rewrite, which sees each op whose types are all static. */
+  /** The compiler's own rewrite, which sees each op that gives one tensor. */
   public interface Rule {
     /** Null leaves the op as it is. Whatever the rule emits is simplified in turn. */
     @Nullable Expr rewrite(Op op, List<Expr> inputs);
   }
 
-  private Simplifier(Rule rule) {
+  private Simplifier(@Nullable Rule rule) {
     this.rule = rule;
   }
 
   public static Graph simplify(Graph graph, List<ValueType> argumentTypes) {
-    return simplify(graph, argumentTypes, (op, inputs) -> null);
+    return rebuild(graph, argumentTypes.stream().map(Value::parameter).toList(), null);
   }
 
-  public static Graph simplify(Graph graph, List<ValueType> argumentTypes, Rule rule) {
+  /** The same with a rule, and within branches and loops too. */
+  public static Graph specialize(Graph graph, List<ValueType> argumentTypes, Rule rule) {
+    return rebuild(graph, argumentTypes.stream().map(Value::parameter).toList(), rule);
+  }
+
+  private static Graph rebuild(Graph graph, List<Value> given, @Nullable Rule rule) {
     Simplifier simplifier = new Simplifier(rule);
     List<Expr> arguments = new ArrayList<>();
     for (Value declared : graph.parameters()) {
-      Value parameter = simplifier.builder.addParameter(argumentTypes.get(arguments.size()));
-      arguments.add(
-          simplifier.wrap(Objects.<Operand>requireNonNullElse(declared.constant(), parameter)));
+      Value actual = given.get(arguments.size());
+      Value parameter = simplifier.builder.addParameter(actual.type());
+      HostArray constant = declared.constant() != null ? declared.constant() : actual.constant();
+      arguments.add(simplifier.wrap(Objects.<Operand>requireNonNullElse(constant, parameter)));
     }
     return simplifier.builder.finish(Expr.operands(simplifier.inline(graph, arguments))).graph();
   }
@@ -83,7 +92,47 @@ public final class Simplifier implements Emitter {
     } catch (PantographException failure) {
       throw site.locate(failure);
     }
-    return rewritten != null ? Expr.operands(rewritten) : add(op, inputs, site);
+    return rewritten != null
+        ? Expr.operands(rewritten)
+        : add(rule == null ? op : specialized(op, inputs), inputs, site);
+  }
+
+  /**
+   * A branch or a loop whose regions are rebuilt for the exact types of its inputs, or else the op
+   * as it is.
+   */
+  private Op specialized(Op op, List<Value> inputs) {
+    if (op.regions().isEmpty() || !inputs.stream().allMatch(input -> input.type().isStatic())) {
+      return op;
+    }
+    List<Value> arguments =
+        new ArrayList<>(inputs.subList(op instanceof While ? 0 : 1, inputs.size()));
+    List<Value> declared = op.regions().get(op.regions().size() - 1).parameters();
+    int stateSize = op instanceof While loop ? loop.stateSize() : 0;
+    for (int i = 0; i < stateSize; i++) {
+      arguments.set(
+          i,
+          Value.parameter(
+              (arguments.get(i).type() instanceof TensorType ? arguments : declared)
+                  .get(i)
+                  .type()));
+    }
+    List<Graph> regions;
+    try {
+      regions = op.regions().stream().map(region -> rebuild(region, arguments, rule)).toList();
+    } catch (PantographException failure) {
+      return op; // The region may never run.
+    }
+    if (!(op instanceof While)) {
+      return Conditional.of(inputs.get(0).tensorType(), regions);
+    }
+    boolean steady =
+        IntStream.range(0, stateSize)
+            .allMatch(
+                i ->
+                    !(arguments.get(i).type() instanceof TensorType type)
+                        || type.equals(regions.get(1).results().get(i).type()));
+    return steady ? new While(regions.get(0), regions.get(1)) : op;
   }
 
   private List<Value> add(Op op, List<Value> inputs, Site site) {
@@ -110,14 +159,17 @@ public final class Simplifier implements Emitter {
     if (op instanceof Composite composite) {
       return List.of(composite.expand(in.get(0)));
     }
-    if (types.size() != 1
-        || !(types.get(0) instanceof TensorType type)
-        || !type.isStatic()
-        || !inputs.stream().allMatch(input -> input.type().isStatic())) {
+    if (op == Binary.POW && isScalarTwo(inputs.get(1))) {
+      return List.of(in.get(0).square());
+    }
+    if (types.size() != 1 || !(types.get(0) instanceof TensorType type)) {
       return null;
     }
-    Expr simpler = rewriteStatic(op, inputs, in, type);
-    simpler = simpler != null ? simpler : rule.rewrite(op, in);
+    Expr simpler =
+        type.isStatic() && inputs.stream().allMatch(input -> input.type().isStatic())
+            ? rewriteStatic(op, inputs, in, type)
+            : null;
+    simpler = simpler != null || rule == null ? simpler : rule.rewrite(op, in);
     return simpler == null ? null : List.of(simpler);
   }
 
@@ -138,9 +190,7 @@ public final class Simplifier implements Emitter {
     if (mayMoveNothing && in.get(0).shape().elementCount() == type.shape().elementCount()) {
       return in.get(0).reshape(type.shape().toArray());
     }
-    if (op == Binary.POW && isScalarTwo(inputs.get(1))) {
-      return in.get(0).square();
-    }
+
     return null;
   }
 

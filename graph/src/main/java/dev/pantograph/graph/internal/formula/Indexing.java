@@ -7,6 +7,7 @@ import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.Range;
+import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.ShapeRules;
 import java.util.ArrayList;
@@ -35,6 +36,51 @@ public final class Indexing {
   }
 
   public static Expr get(Expr x, List<Subscript> subscripts) {
+    return of(x, subscripts).result(subscripts.contains(Subscript.Marker.NEW_AXIS));
+  }
+
+  /**
+   * The transpose of {@link #get}: these zeros, with a part where the subscripts would take it
+   * from.
+   */
+  public static Expr spread(Expr part, Expr zeros, List<Subscript> subscripts) {
+    Indexing indexing = of(zeros, subscripts);
+    List<Expr> sizes = new ArrayList<>(indexing.sizes);
+    indexing.gathered.forEach((axis, positions) -> sizes.set(axis, positions.size(0)));
+    Expr result = Layouts.reshape(part, sizes);
+    for (int axis = zeros.rank() - 1; axis >= 0; axis--) {
+      Expr begin = indexing.begins.get(axis);
+      Expr positions = indexing.gathered.get(axis);
+      if (positions == null && begin.known() != null) {
+        result =
+            Layouts.pad(
+                result,
+                axis,
+                begin,
+                zeros.size(axis).sub(begin).sub(sizes.get(axis)),
+                part.like(0));
+      } else {
+        Expr rows = Layouts.moveAxis(result, axis, 0);
+        List<Expr> whole = Sizes.of(rows);
+        whole.set(0, zeros.size(axis));
+        result =
+            Layouts.moveAxis(
+                part.like(0)
+                    .broadcastTo(Sizes.vector(part.emitter(), whole))
+                    .apply(
+                        Scatter.SCATTER_ADD,
+                        positions != null
+                            ? positions
+                            : Layouts.positions(sizes.get(axis)).add(begin),
+                        rows),
+                0,
+                axis);
+      }
+    }
+    return result;
+  }
+
+  private static Indexing of(Expr x, List<Subscript> subscripts) {
     long consumed =
         subscripts.stream().filter(subscript -> !(subscript instanceof Subscript.Marker)).count();
     require(consumed <= x.rank(), "%d indices are too many for %s.", consumed, x.type());
@@ -54,7 +100,7 @@ public final class Indexing {
       }
     }
     indexing.keep(x.rank() - indexing.axis);
-    return indexing.result(subscripts.contains(Subscript.Marker.NEW_AXIS));
+    return indexing;
   }
 
   /** {@code start:stop} along one axis. */

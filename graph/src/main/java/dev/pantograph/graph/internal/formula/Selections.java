@@ -174,11 +174,10 @@ public final class Selections {
         rows.shape()
             .isCompatibleWith(
                 Shape.of(ShapeRules.splice(row.toArray(), 0, 0, indices.shape().toArray()))),
-        "updates of %s must have a row for each of the indices, which have shape %s. A row has"
-            + " shape %s.",
+        "updates of %s must have a row of shape %s for each of the indices, which have shape %s.",
         updates.type(),
-        indices.shape(),
-        row);
+        row,
+        indices.shape());
     if (policy == BadIndices.FAIL) {
       return scatterRows(op, x, axes, indices, rows);
     }

@@ -1,9 +1,7 @@
 package dev.pantograph.graph.internal.interpreter;
 
 import static dev.pantograph.graph.internal.Errors.failedPrecondition;
-import static dev.pantograph.graph.internal.Errors.invalidArgument;
 import static dev.pantograph.graph.internal.Errors.require;
-import static java.util.stream.Collectors.joining;
 
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.Cancellation;
@@ -277,9 +275,7 @@ public final class Interpreter implements Op.Visitor<List<Datum>> {
   @Override
   public List<Datum> check(Check op) {
     if (array(0).getLong(0) == 0) {
-      throw invalidArgument(
-          "assertion failed: %s",
-          arrays().stream().skip(1).map(HostArray::toText).collect(joining(" ")));
+      throw Check.failure(arrays().subList(1, inputs.size()));
     }
     return List.of();
   }

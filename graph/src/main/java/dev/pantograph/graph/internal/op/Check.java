@@ -1,5 +1,10 @@
 package dev.pantograph.graph.internal.op;
 
+import static dev.pantograph.graph.internal.Errors.invalidArgument;
+import static java.util.stream.Collectors.joining;
+
+import dev.pantograph.graph.PantographException;
+import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.List;
@@ -29,5 +34,10 @@ public enum Check implements Op {
   @Override
   public <R> R accept(Visitor<R> visitor) {
     return visitor.check(this);
+  }
+
+  public static PantographException failure(List<HostArray> details) {
+    return invalidArgument(
+        "assertion failed: %s", details.stream().map(HostArray::toText).collect(joining(" ")));
   }
 }

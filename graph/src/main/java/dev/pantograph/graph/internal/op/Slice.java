@@ -1,7 +1,11 @@
 package dev.pantograph.graph.internal.op;
 
+import static dev.pantograph.graph.internal.Errors.invalidArgument;
+
+import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.value.Operand;
+import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.List;
 
@@ -20,9 +24,7 @@ public enum Slice implements Op {
       if (dims[axis] >= 0
           && begin[axis] >= 0
           && Math.max(sizes[axis], 0) > dims[axis] - begin[axis]) {
-        throw in.error(
-            "%d elements from index %d are out of range for axis %d.",
-            sizes[axis], begin[axis], axis);
+        throw outOfRange(in.tensor(0), axis, begin[axis], sizes[axis]);
       }
     }
     return List.of(in.tensor(0).with(Shape.of(sizes)));
@@ -31,5 +33,11 @@ public enum Slice implements Op {
   @Override
   public <R> R accept(Visitor<R> visitor) {
     return visitor.slice(this);
+  }
+
+  public static PantographException outOfRange(TensorType x, int axis, long begin, long size) {
+    return invalidArgument(
+        "slice of %s: %d elements from index %d are out of range for axis %d.",
+        x, size, begin, axis);
   }
 }

@@ -160,22 +160,15 @@ final class ArrayRules {
         "output",
         node -> Layouts.split(node.input(0), node.constant(2), Sizes.entries(node.input(1))));
     rules.single("Slice", 3, "output", ArrayRules::slice);
-    rules.single("StridedSlice", 4, "output", node -> stridedSlice(node, node.input(0)));
+    rules.single(
+        "StridedSlice", 4, "output", node -> Indexing.get(node.input(0), subscripts(node)));
     rules.single(
         "StridedSliceGrad",
         5,
         "output",
-        node -> {
-          // Slicing the positions says where each element of the gradient belongs.
-          Expr count =
-              Sizes.entries(node.input(0)).stream().reduce(node.input(4).index(1), Expr::mul);
-          return node.input(4)
-              .apply(
-                  Segment.SEGMENT_SUM,
-                  stridedSlice(node, Layouts.positions(count).reshape(node.sizes(0))),
-                  count.reshape(1))
-              .reshape(node.sizes(0));
-        });
+        node ->
+            Indexing.spread(
+                node.input(4), node.input(4).like(0).broadcastTo(node.sizes(0)), subscripts(node)));
     rules.single(
         "EnsureShape",
         1,
@@ -253,7 +246,7 @@ final class ArrayRules {
     return Layouts.slice(x, begins, sizes);
   }
 
-  private static Expr stridedSlice(ImportedNode node, Expr x) {
+  private static List<Subscript> subscripts(ImportedNode node) {
     List<Expr> begins = Sizes.entries(node.input(1));
     List<Expr> ends = Sizes.entries(node.input(2));
     List<Expr> steps = Sizes.entries(node.input(3));
@@ -276,7 +269,7 @@ final class ArrayRules {
                 steps.get(i)));
       }
     }
-    return Indexing.get(x, subscripts);
+    return subscripts;
   }
 
   private static boolean isSet(ImportedNode node, String mask, int bit) {

@@ -56,6 +56,21 @@ public final class Signature {
     return plain ? new TensorType(Protos.decode(argument.getType()), inputShape(index)) : null;
   }
 
+  /**
+   * The type of an input if it is a tensor of known rank with some unknown size; otherwise null.
+   */
+  public @Nullable TensorType openInputType(int index) {
+    try {
+      return inputType(index) instanceof TensorType type
+              && type.shape().hasRank()
+              && !type.isStatic()
+          ? type
+          : null;
+    } catch (PantographException unsupported) {
+      return null; // The call says what is wrong.
+    }
+  }
+
   public boolean takesVariable(int index) {
     return index < declared.getInputArgCount()
         && declared.getInputArg(index).getType() == DataType.DT_RESOURCE;

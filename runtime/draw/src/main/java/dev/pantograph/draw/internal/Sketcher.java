@@ -2,6 +2,8 @@ package dev.pantograph.draw.internal;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.pantograph.compiler.internal.plan.Group;
+import dev.pantograph.compiler.internal.step.Plan;
 import dev.pantograph.graph.DeviceName;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.PantographException.Code;
@@ -30,8 +32,6 @@ import dev.pantograph.runtime.internal.placement.DeviceSet;
 import dev.pantograph.runtime.internal.placement.Part;
 import dev.pantograph.runtime.internal.placement.Partitioner;
 import dev.pantograph.runtime.internal.placement.Preview;
-import dev.pantograph.runtime.internal.plan.Group;
-import dev.pantograph.runtime.internal.plan.Plan;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -247,7 +247,7 @@ public final class Sketcher {
   private static Stream<Group> plan(Part part) {
     Graph graph = part.toRegion().graph();
     try {
-      return Plan.of(
+      return Plan.groups(
           graph,
           graph.parameters().stream()
               .map(
@@ -256,8 +256,7 @@ public final class Sketcher {
                           ? type.assuming(ASSUMED_SIZE)
                           : parameter.type())
               .toList(),
-          part.device().abilities())
-          .groups()
+          part.device().target())
           .stream();
     } catch (PantographException assumedSizesDoNotFit) {
       return Stream.empty();

@@ -3,6 +3,7 @@ package dev.pantograph.tracing.internal.gradient;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.build.ControlFlow;
 import dev.pantograph.graph.internal.build.Region;
+import dev.pantograph.graph.internal.build.TurnBound;
 import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
@@ -54,7 +55,7 @@ final class LoopGradient implements RegionGradient {
     Emitter emitter = inputs.get(0).emitter();
     List<Expr> initial = new ArrayList<>(inputs.subList(0, stateSize));
     initial.add(Numerics.zero(emitter, DType.INT32));
-    Expr capacity = TurnBound.of(loop, inputs);
+    Expr capacity = new TurnBound(loop, inputs, false).turns();
     body.residualTypes().forEach(type -> initial.add(Numerics.emptyList(capacity, type)));
     finals =
         ControlFlow.loop(

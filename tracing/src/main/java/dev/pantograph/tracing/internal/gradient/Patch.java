@@ -31,7 +31,7 @@ record Patch(Expr primal, int axes, Expr indices, Expr values) {
   static @Nullable Patch of(Op op, List<Expr> inputs, Expr upstream) {
     Expr x = inputs.get(0);
     boolean few =
-        x.shape().isFullyKnown() && upstream.shape().isFullyKnown()
+        (x.shape().isFullyKnown() && upstream.shape().isFullyKnown())
             ? upstream.shape().elementCount() <= x.shape().elementCount() / SPARSE
             : op instanceof Slice && inputs.get(1).operand().constant() == null;
     if (op instanceof Gather gather) {

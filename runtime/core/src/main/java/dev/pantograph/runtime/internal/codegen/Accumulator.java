@@ -1,10 +1,12 @@
 package dev.pantograph.runtime.internal.codegen;
 
+import dev.pantograph.compiler.internal.kernel.Lanes;
+import dev.pantograph.compiler.internal.kernel.Stmt;
+import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.value.ArrayBytes;
 import dev.pantograph.graph.internal.value.HostArray;
-import dev.pantograph.runtime.internal.loop.Instruction;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -14,20 +16,22 @@ import org.objectweb.asm.commons.GeneratorAdapter;
 import org.objectweb.asm.commons.Method;
 
 /**
- * Emits the running result of one {@link Instruction.Fold} along a row. The striped and the vector
- * kinds combine in the order that {@link LoopBody#STRIPE_BYTES} lays down, and so give the same
- * bits.
+ * Emits the running result of one {@link Stmt.Accumulate} along a row. The striped and the vector
+ * kinds combine in the order that {@link Lanes#STRIPE_BYTES} lays down, and so give the same bits.
  */
 abstract class Accumulator {
-  final Instruction.Fold fold;
+  final Stmt.Accumulate fold;
   final DType dtype;
   final GeneratedClass<?> generated;
   final GeneratorAdapter code;
   final ScalarSyntax scalar;
 
-  private Accumulator(Instruction.Fold fold, GeneratedClass<?> generated) {
+  final KernelEmitter terms;
+
+  private Accumulator(Stmt.Accumulate fold, GeneratedClass<?> generated, KernelEmitter terms) {
     this.fold = fold;
-    this.dtype = fold.dtype();
+    this.terms = terms;
+    this.dtype = fold.value().dtype();
     this.generated = generated;
     code = generated.code;
     scalar = new ScalarSyntax(code);
@@ -37,13 +41,24 @@ abstract class Accumulator {
   abstract void start();
 
   /** Takes in a local variable, which holds the values from {@code column} on. */
-  abstract void add(int value, Runnable column);
+  abstract void add(int value, Term column);
 
   /** After a row's last column. */
-  void stop(Runnable row) {}
+  void stop(Term row) {}
 
   /** Pushes the row's result. */
-  abstract void pushResult(Runnable row);
+  abstract void pushResult(Term row);
+
+  /** Combines the row's result with its element. */
+  final void finish(Term row) {
+    terms.pushAddress(fold.total());
+    combineIntoElement(() -> pushResult(row));
+  }
+
+  /** Pushes an array and an index within the room for partial results. */
+  final void pushRoom(Term offset) {
+    terms.pushAddress(fold.room().array().at(fold.room().index().add(offset)));
+  }
 
   /** {@code (array, index) -> ()}: {@code array[index] = array[index] op value}. */
   final void combineIntoElement(Runnable value) {
@@ -60,7 +75,7 @@ abstract class Accumulator {
   }
 
   final int stripes() {
-    return LoopBody.STRIPE_BYTES / ArrayBytes.width(dtype);
+    return Lanes.STRIPE_BYTES / ArrayBytes.width(dtype);
   }
 
   /**
@@ -81,8 +96,8 @@ abstract class Accumulator {
   static final class Sequential extends Accumulator {
     private final int total;
 
-    Sequential(Instruction.Fold fold, GeneratedClass<?> generated) {
-      super(fold, generated);
+    Sequential(Stmt.Accumulate fold, GeneratedClass<?> generated, KernelEmitter terms) {
+      super(fold, generated, terms);
       total = code.newLocal(scalar.valueType(dtype));
     }
 
@@ -93,64 +108,53 @@ abstract class Accumulator {
     }
 
     @Override
-    void add(int value, Runnable column) {
+    void add(int value, Term column) {
       scalar.apply(fold.kind().combiner(), dtype, List.of(total, value));
       code.storeLocal(total);
     }
 
     @Override
-    void pushResult(Runnable row) {
+    void pushResult(Term row) {
       code.loadLocal(total);
     }
   }
 
-  /** An array with an element for each stripe. */
+  /** An element of the room for each stripe. */
   static final class Striped extends Accumulator {
-    private final int scratch;
-
-    Striped(Instruction.Fold fold, GeneratedClass<?> generated, int scratch) {
-      super(fold, generated);
-      this.scratch = scratch;
+    Striped(Stmt.Accumulate fold, GeneratedClass<?> generated, KernelEmitter terms) {
+      super(fold, generated, terms);
     }
 
     @Override
     void start() {
-      code.loadLocal(scratch);
+      pushRoom(Term.of(0));
+      fold.room().index().add(stripes()).accept(terms);
       pushIdentity();
       code.invokeStatic(
           Type.getType(Arrays.class),
           new Method(
               "fill",
               Type.VOID_TYPE,
-              new Type[] {GeneratedClass.arrayOf(dtype), scalar.valueType(dtype)}));
+              new Type[] {
+                GeneratedClass.arrayOf(dtype), Type.INT_TYPE, Type.INT_TYPE, scalar.valueType(dtype)
+              }));
     }
 
     @Override
-    void add(int value, Runnable column) {
-      code.loadLocal(scratch);
-      column.run();
-      code.push(stripes() - 1);
-      code.math(GeneratorAdapter.AND, Type.INT_TYPE);
+    void add(int value, Term column) {
+      pushRoom(column.and(Term.of(stripes() - 1)));
       combineIntoElement(() -> code.loadLocal(value));
     }
 
     @Override
-    void pushResult(Runnable row) {
-      pushHalved(
-          stripe -> {
-            code.loadLocal(scratch);
-            code.push(stripe);
-          },
-          0,
-          1,
-          stripes());
+    void pushResult(Term row) {
+      pushHalved(stripe -> pushRoom(Term.of(stripe)), 0, 1, stripes());
     }
   }
 
   /** A few vectors, which at the end of the row are combined into one and stored for later. */
   static final class Vectors extends Accumulator {
     private final Syntax syntax;
-    private final int scratch;
     private final boolean loops;
     private final int chains;
 
@@ -161,14 +165,13 @@ abstract class Accumulator {
 
     /** {@code loops} says whether one {@link #add} stands for all of a row's. */
     Vectors(
-        Instruction.Fold fold,
+        Stmt.Accumulate fold,
         GeneratedClass<?> generated,
+        KernelEmitter terms,
         Syntax syntax,
-        int scratch,
         boolean loops) {
-      super(fold, generated);
+      super(fold, generated, terms);
       this.syntax = syntax;
-      this.scratch = scratch;
       this.loops = loops;
       // A maximum or a minimum has a long latency, and is the same in any order.
       chains =
@@ -186,12 +189,12 @@ abstract class Accumulator {
     }
 
     @Override
-    void add(int value, Runnable column) {
+    void add(int value, Term column) {
       int turn = added++ % chains;
       if (loops) {
         rotate(value);
       } else if (turn == partial.size()) {
-        // The identity could change only a zero's sign, and the port starts from it anyway.
+        // The identity could change only a zero's sign, and the total starts from it anyway.
         partial.add(value);
       } else {
         partial.set(turn, combine(partial.get(turn), value));
@@ -217,7 +220,7 @@ abstract class Accumulator {
     }
 
     @Override
-    void stop(Runnable row) {
+    void stop(Term row) {
       for (int half = chains / 2; half > 0; half /= 2) {
         for (int i = 0; i < half && i + half < partial.size(); i++) {
           partial.set(i, combine(partial.get(i), partial.get(i + half)));
@@ -227,17 +230,12 @@ abstract class Accumulator {
     }
 
     @Override
-    void pushResult(Runnable row) {
+    void pushResult(Term row) {
       pushHalved(lane -> pushLane(row, lane), 0, 1, syntax.lanes(dtype));
     }
 
-    private void pushLane(Runnable row, int lane) {
-      code.loadLocal(scratch);
-      code.push(lane);
-      row.run();
-      code.push(syntax.lanes(dtype));
-      code.math(GeneratorAdapter.MUL, Type.INT_TYPE);
-      code.math(GeneratorAdapter.ADD, Type.INT_TYPE);
+    private void pushLane(Term row, int lane) {
+      pushRoom(row.mul(Term.of(syntax.lanes(dtype))).add(lane));
     }
   }
 }

@@ -1,6 +1,7 @@
 package dev.pantograph.runtime.internal.codegen;
 
 import com.sun.management.HotSpotDiagnosticMXBean;
+import dev.pantograph.compiler.internal.kernel.Lanes;
 import java.lang.management.ManagementFactory;
 import java.util.Optional;
 
@@ -57,7 +58,7 @@ public final class Hardware {
               shape
                   .getMethod("vectorBitSize")
                   .invoke(shape.getMethod("preferredShape").invoke(null));
-      return Math.min(Integer.highestOneBit(preferred), Byte.SIZE * LoopBody.GRAIN_BYTES);
+      return Math.min(Integer.highestOneBit(preferred), Byte.SIZE * Lanes.GRAIN_BYTES);
     } catch (ReflectiveOperationException e) {
       throw new LinkageError("the Vector API has changed", e);
     }

@@ -2,103 +2,173 @@ package dev.pantograph.runtime.internal.codegen;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.pantograph.compiler.internal.kernel.Array;
+import dev.pantograph.compiler.internal.kernel.Kernel;
+import dev.pantograph.compiler.internal.kernel.Stmt;
+import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.Cancellation;
 import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Unary;
-import dev.pantograph.runtime.internal.device.RecentlyUsed;
-import dev.pantograph.runtime.internal.kernel.Array;
-import dev.pantograph.runtime.internal.kernel.Kernel;
-import dev.pantograph.runtime.internal.kernel.Stmt;
-import dev.pantograph.runtime.internal.kernel.Term;
-import dev.pantograph.runtime.internal.loop.Instruction;
-import dev.pantograph.runtime.internal.loop.Loop;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.objectweb.asm.Label;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.commons.GeneratorAdapter;
 import org.objectweb.asm.commons.Method;
 
-/**
- * Prints a {@link Kernel} as one method of plain bytecode. Each term leaves its value on the stack.
- */
-public final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
-  /** HotSpot never compiles a longer method. */
-  private static final int MAX_BYTES = 8000;
-
+/** Prints a kernel's statements as plain bytecode. Each term leaves its value on the stack. */
+final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
   /** How many turns of a kernel's loops share one look at whether the call is cancelled. */
-  private static final int TURNS_PER_POLL = 1 << 12;
+  private static final int TURNS_PER_POLL = 1 << 10;
 
-  private static final RecentlyUsed<Kernel, Optional<KernelBody>> CACHE = new RecentlyUsed<>(512);
+  private static final int ARRAYS = 0;
+  private static final int ARGUMENTS = 1;
+  private static final int LOOPS = 2;
+  private static final List<Term.Var> PARAMETERS = List.of(Kernel.THREAD, Kernel.FROM, Kernel.TO);
 
-  private final GeneratedClass<KernelBody> generated =
-      new GeneratedClass<>("Kernel", KernelBody.class);
-  private final GeneratorAdapter code = generated.code;
-  private final ScalarSyntax syntax = new ScalarSyntax(code);
+  private final GeneratedClass<KernelBody> generated;
+  private final GeneratorAdapter code;
+  private final ScalarSyntax syntax;
 
   /** The local variable of each array, and of each of the kernel's variables. */
   private final Map<Array, Integer> arrays = new HashMap<>();
 
   private final Map<Term.Var, Integer> locals = new HashMap<>();
-  private final int turnsToPoll;
-
-  private KernelEmitter(Kernel kernel) {
-    for (Array array : kernel.arguments()) {
-      code.loadArg(0);
-      code.push(array.id());
-      code.arrayLoad(Type.getType(Object.class));
-      code.checkCast(GeneratedClass.arrayOf(array.stored()));
-      arrays.put(array, generated.save(GeneratedClass.arrayOf(array.stored())));
-    }
-    for (int i = 0; i < kernel.sizes().size(); i++) {
-      code.loadArg(1);
-      code.push(i);
-      code.arrayLoad(Type.INT_TYPE);
-      code.storeLocal(local(kernel.sizes().get(i)));
-    }
-    code.loadArg(2);
-    code.storeLocal(local(Kernel.FROM));
-    code.loadArg(3);
-    code.storeLocal(local(Kernel.TO));
-    code.push(0);
-    turnsToPoll = generated.save(Type.INT_TYPE);
-  }
+  private final List<Stmt.Call> calls = new ArrayList<>();
 
   /**
-   * Empty if the kernel is too long to be fast. Recent kernels keep their code, and so stay warm.
+   * The local variables of the arguments for a call, and of the turns that are left until the next
+   * poll.
    */
-  public static Optional<KernelBody> compile(Kernel kernel) {
-    return CACHE.get(kernel, key -> new KernelEmitter(key).emit(key));
+  private int passed;
+
+  private int turnsToPoll;
+
+  /** Emits what unpacks the arguments. */
+  KernelEmitter(GeneratedClass<KernelBody> generated, Kernel kernel) {
+    this.generated = generated;
+    code = generated.code;
+    syntax = new ScalarSyntax(code);
+    List<Stmt> all = Stmt.within(kernel.body()).toList();
+    Set<Array> touched = new HashSet<>();
+    int longestCall = 0;
+    for (Stmt statement : all) {
+      List<Term> terms = statement.terms();
+      if (statement instanceof Stmt.Call call) {
+        longestCall =
+            Math.max(
+                longestCall,
+                call.arrays().size()
+                    + call.scalars().stream()
+                        .mapToInt(scalar -> GeneratedClass.typeOf(scalar.dtype()).getSize())
+                        .sum());
+        terms = terms.subList(call.arrays().size(), terms.size());
+      }
+      terms.forEach(
+          term ->
+              term.parts()
+                  .forEach(
+                      part -> {
+                        if (part instanceof Term.Load load) {
+                          touched.add(load.array());
+                        }
+                      }));
+    }
+    kernel.arrays().stream().filter(touched::contains).forEach(this::unpack);
+    int position = kernel.arrays().size();
+    for (Term.Var scalar : kernel.scalars()) {
+      position = unpack(scalar, position);
+    }
+    if (longestCall > 0) {
+      code.push(longestCall);
+      code.newArray(Type.INT_TYPE);
+      passed = generated.save(Type.getType(int[].class));
+    }
+    if (all.stream().anyMatch(Stmt.While.class::isInstance)) {
+      code.push(0);
+      turnsToPoll = generated.save(Type.INT_TYPE);
+    }
   }
 
-  private Optional<KernelBody> emit(Kernel kernel) {
-    block(kernel.body());
-    code.push(true);
-    return code.mark().getOffset() < MAX_BYTES
-        ? Optional.of(generated.instantiate())
-        : Optional.empty();
+  private void pushArgument(int position) {
+    code.loadArg(ARGUMENTS);
+    code.push(position);
+    code.arrayLoad(Type.INT_TYPE);
   }
 
-  private void block(List<Stmt> statements) {
+  private void unpack(Array array) {
+    code.loadArg(ARRAYS);
+    pushArgument(array.id());
+    code.arrayLoad(Type.getType(Object.class));
+    code.checkCast(GeneratedClass.arrayOf(array.stored()));
+    arrays.put(array, generated.save(GeneratedClass.arrayOf(array.stored())));
+  }
+
+  /** Gives the next position. */
+  private int unpack(Term.Var scalar, int position) {
+    int size = GeneratedClass.typeOf(scalar.dtype()).getSize();
+    pushArgument(position);
+    if (size == 2) {
+      code.invokeStatic(Type.getType(Integer.class), Method.getMethod("long toUnsignedLong(int)"));
+      pushArgument(position + 1);
+      code.cast(Type.INT_TYPE, Type.LONG_TYPE);
+      code.push(Integer.SIZE);
+      code.math(GeneratorAdapter.SHL, Type.LONG_TYPE);
+      code.math(GeneratorAdapter.OR, Type.LONG_TYPE);
+    }
+    if (scalar.dtype().isFloating()) {
+      syntax.reinterpret(size == 2 ? DType.INT64 : DType.INT32);
+    }
+    code.storeLocal(local(scalar));
+    return position + size;
+  }
+
+  /** In the order of the loops that the code expects. */
+  List<Stmt.Call> calls() {
+    return calls;
+  }
+
+  void block(List<Stmt> statements) {
     statements.forEach(statement -> statement.accept(this));
   }
 
-  private int local(Term.Var name) {
+  int local(Term.Var name) {
     return locals.computeIfAbsent(name, key -> code.newLocal(GeneratedClass.typeOf(key.dtype())));
   }
 
   /** A local variable that holds a term's value. */
-  private int held(Term term) {
-    return term instanceof Term.Var name ? local(name) : generated.save(term.accept(this));
+  int held(Term term) {
+    return term instanceof Term.Var name && locals.containsKey(name)
+        ? local(name)
+        : generated.save(term.accept(this));
   }
 
-  private void pushAddress(Array array, Term index) {
+  void pushArray(Array array) {
     code.loadLocal(requireNonNull(arrays.get(array)));
-    index.accept(this);
+  }
+
+  void pushAddress(Term.Load element) {
+    pushArray(element.array());
+    element.index().accept(this);
+  }
+
+  /** Emits a loop's control around what {@code body} emits. */
+  void count(Stmt.For loop, int step, Runnable body) {
+    int limit = generated.save(loop.to().accept(this));
+    assign(new Stmt.Assign(loop.index(), loop.from()));
+    generated.loop(local(loop.index()), () -> code.loadLocal(limit), step, body);
+  }
+
+  @Override
+  public void count(Stmt.For statement) {
+    count(statement, 1, () -> block(statement.body()));
   }
 
   @Override
@@ -109,8 +179,8 @@ public final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
 
   @Override
   public void store(Stmt.Store statement) {
-    DType stored = statement.array().stored();
-    pushAddress(statement.array(), statement.index());
+    DType stored = statement.element().array().stored();
+    pushAddress(statement.element());
     statement.value().accept(this);
     syntax.convert(statement.value().dtype(), stored == DType.UINT64 ? DType.INT64 : stored);
     code.arrayStore(GeneratedClass.typeOf(stored));
@@ -118,36 +188,12 @@ public final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
 
   @Override
   public void copy(Stmt.Copy statement) {
-    if (statement.count().equals(Term.of(1))) {
-      Type element = GeneratedClass.typeOf(statement.to().stored());
-      pushAddress(statement.to(), statement.target());
-      pushAddress(statement.from(), statement.start());
-      code.arrayLoad(element);
-      code.arrayStore(element);
-    } else {
-      pushAddress(statement.from(), statement.start());
-      pushAddress(statement.to(), statement.target());
-      statement.count().accept(this);
-      code.invokeStatic(
-          Type.getType(System.class),
-          Method.getMethod("void arraycopy(Object, int, Object, int, int)"));
-    }
-  }
-
-  @Override
-  public void allocate(Stmt.Allocate statement) {
-    statement.length().accept(this);
-    code.newArray(GeneratedClass.typeOf(statement.array().stored()));
-    arrays.put(
-        statement.array(), generated.save(GeneratedClass.arrayOf(statement.array().stored())));
-  }
-
-  @Override
-  public void count(Stmt.For statement) {
-    int limit = generated.save(statement.to().accept(this));
-    assign(new Stmt.Assign(statement.index(), statement.from()));
-    generated.loop(
-        local(statement.index()), () -> code.loadLocal(limit), 1, () -> block(statement.body()));
+    pushAddress(statement.from());
+    pushAddress(statement.to());
+    statement.count().accept(this);
+    code.invokeStatic(
+        Type.getType(System.class),
+        Method.getMethod("void arraycopy(Object, int, Object, int, int)"));
   }
 
   @Override
@@ -187,22 +233,80 @@ public final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
     block(statement.before());
     jump(statement.test(), false, end);
     block(statement.body());
-    code.iinc(turnsToPoll, -1);
-    code.loadLocal(turnsToPoll);
-    code.ifZCmp(GeneratorAdapter.GE, start);
-    Type cancellation = Type.getType(Cancellation.class);
-    code.invokeStatic(cancellation, new Method("current", cancellation, new Type[0]));
-    code.invokeVirtual(cancellation, Method.getMethod("void poll()"));
-    code.push(TURNS_PER_POLL);
-    code.storeLocal(turnsToPoll);
+    if (statement.cancellable()) {
+      code.iinc(turnsToPoll, -1);
+      code.loadLocal(turnsToPoll);
+      code.ifZCmp(GeneratorAdapter.GE, start);
+      Type cancellation = Type.getType(Cancellation.class);
+      code.invokeStatic(cancellation, new Method("current", cancellation, new Type[0]));
+      code.invokeVirtual(cancellation, Method.getMethod("void poll()"));
+      code.push(TURNS_PER_POLL);
+      code.storeLocal(turnsToPoll);
+    }
     code.goTo(start);
     code.mark(end);
   }
 
   @Override
+  public void call(Stmt.Call statement) {
+    int position = 0;
+    for (Term.Load start : statement.arrays()) {
+      pass(position++, () -> pushArgument(start.array().id()));
+    }
+    for (Term scalar : statement.scalars()) {
+      Term bits = scalar.dtype().isFloating() ? scalar.reinterpret() : scalar;
+      for (Term word :
+          bits.dtype() == DType.INT64
+              ? List.of(bits.cast(DType.INT32), bits.shift(-Integer.SIZE).cast(DType.INT32))
+              : List.of(bits)) {
+        pass(position++, () -> word.accept(this));
+      }
+    }
+    Type loop = Type.getType(SharedLoop.class);
+    code.loadArg(LOOPS);
+    code.push(calls.size());
+    code.arrayLoad(loop);
+    code.loadArg(ARRAYS);
+    code.loadLocal(passed);
+    code.loadArg(LOOPS);
+    statement.lanes().accept(this);
+    code.push(statement.width());
+    code.invokeVirtual(
+        loop,
+        Method.getMethod("void run(Object[], int[], " + loop.getClassName() + "[], int, int)"));
+    calls.add(statement);
+  }
+
+  private void pass(int position, Runnable value) {
+    code.loadLocal(passed);
+    code.push(position);
+    value.run();
+    code.arrayStore(Type.INT_TYPE);
+  }
+
+  @Override
   public void fail(Stmt.Fail statement) {
-    code.push(false);
-    code.returnValue();
+    Type failure = Type.getType(KernelFailure.class);
+    code.newInstance(failure);
+    code.dup();
+    statement.terms().forEach(term -> term.accept(this));
+    code.invokeConstructor(failure, Method.getMethod("void <init>(int, long)"));
+    code.throwException();
+  }
+
+  @Override
+  public void accumulate(Stmt.Accumulate statement) {
+    throw new IllegalArgumentException("only the lanes of a shared loop accumulate");
+  }
+
+  @Override
+  public void declare(Stmt.Declare statement) {
+    throw new IllegalArgumentException("a thread's scratch is an argument");
+  }
+
+  @Override
+  public void barrier(Stmt.Barrier statement) {
+    throw new IllegalArgumentException("threads have no work-groups");
   }
 
   @Override
@@ -213,57 +317,50 @@ public final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
 
   @Override
   public Type variable(Term.Var term) {
-    code.loadLocal(local(term));
+    if (term.equals(Kernel.FIRST_SITE)) {
+      code.push(0);
+    } else if (PARAMETERS.contains(term)) {
+      code.loadArg(LOOPS + 1 + PARAMETERS.indexOf(term));
+    } else {
+      code.loadLocal(local(term));
+    }
     return GeneratedClass.typeOf(term.dtype());
   }
 
   @Override
   public Type apply(Term.Apply term) {
-    List<Term> operands = term.operands();
-    DType operand = operands.get(operands.size() - 1).dtype();
-    Loop formula = Expansion.of(term.op(), operand);
-    Runnable direct = syntax.onStack(term.op(), operand, true);
-    if (formula != null) {
-      pushResult(formula, held(operands.get(0)));
-    } else if (direct != null) {
-      operands.forEach(each -> each.accept(this));
-      direct.run();
-    } else {
-      syntax.apply(term.op(), operand, operands.stream().map(this::held).toList());
-    }
-    return GeneratedClass.typeOf(term.dtype());
-  }
-
-  /** Computes a formula of one operand. */
-  private void pushResult(Loop formula, int operand) {
-    List<Integer> values = new ArrayList<>(List.of(operand));
-    for (Instruction instruction : formula.body().subList(1, formula.body().size())) {
-      List<Integer> arguments = instruction.arguments().stream().map(values::get).toList();
-      if (instruction instanceof Instruction.Store) {
-        code.loadLocal(arguments.get(0));
-        return;
-      }
-      if (instruction instanceof Instruction.Literal literal) {
-        syntax.push(literal.dtype(), literal.value());
-      } else {
-        syntax.compute(formula.body(), instruction, arguments);
-      }
-      values.add(generated.save(GeneratedClass.typeOf(instruction.dtype())));
-    }
+    DType operand = term.operands().get(term.operands().size() - 1).dtype();
+    return compute(
+        term,
+        syntax.onStack(term.op(), operand),
+        operands -> syntax.apply(term.op(), operand, operands));
   }
 
   @Override
-  public Type shift(Term.Shift term) {
-    Type type = term.value().accept(this);
-    code.push(Math.abs(term.count()));
-    code.math(term.count() < 0 ? GeneratorAdapter.USHR : GeneratorAdapter.SHL, type);
-    return type;
+  public Type machine(Term.Machine term) {
+    DType operand = term.operands().get(0).dtype();
+    return compute(
+        term,
+        syntax.onStack(term.op(), operand),
+        operands -> syntax.apply(term.op(), term.dtype(), operands, 0));
+  }
+
+  /** An op takes its operands from the stack if it can, and otherwise from local variables. */
+  private Type compute(
+      Term term, @Nullable Runnable fromStack, Consumer<List<Integer>> fromLocals) {
+    if (fromStack != null) {
+      term.operands().forEach(operand -> operand.accept(this));
+      fromStack.run();
+    } else {
+      fromLocals.accept(term.operands().stream().map(this::held).toList());
+    }
+    return GeneratedClass.typeOf(term.dtype());
   }
 
   @Override
   public Type load(Term.Load term) {
     DType stored = term.array().stored();
-    pushAddress(term.array(), term.index());
+    pushAddress(term);
     code.arrayLoad(GeneratedClass.typeOf(stored));
     syntax.convert(stored == DType.UINT64 ? DType.INT64 : stored, term.dtype());
     return GeneratedClass.typeOf(term.dtype());

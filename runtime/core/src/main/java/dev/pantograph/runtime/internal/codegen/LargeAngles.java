@@ -1,16 +1,13 @@
 package dev.pantograph.runtime.internal.codegen;
 
+import dev.pantograph.compiler.internal.kernel.Instruction;
 import java.util.function.DoubleUnaryOperator;
 
 /**
- * Sines and cosines of angles too large for {@link Polynomials} to reduce. Each method takes the
- * angles and the polynomial's results, and corrects those results.
+ * Sines and cosines of angles too large for a polynomial to reduce. Each method takes the angles
+ * and the polynomial's results, and corrects those results.
  */
 final class LargeAngles {
-  /**
-   * Up to this, three floats hold enough of π for a remainder that is accurate to its last bits.
-   */
-  static final double LIMIT = 0x1p17;
 
   private LargeAngles() {}
 
@@ -33,14 +30,19 @@ final class LargeAngles {
   private static float[] correct(float[] angles, float[] results, DoubleUnaryOperator function) {
     for (int i = 0; i < angles.length; i++) {
       results[i] =
-          Math.abs(angles[i]) > LIMIT ? (float) function.applyAsDouble(angles[i]) : results[i];
+          Math.abs(angles[i]) > Instruction.LARGE_ANGLE
+              ? (float) function.applyAsDouble(angles[i])
+              : results[i];
     }
     return results;
   }
 
   private static double[] correct(double[] angles, double[] results, DoubleUnaryOperator function) {
     for (int i = 0; i < angles.length; i++) {
-      results[i] = Math.abs(angles[i]) > LIMIT ? function.applyAsDouble(angles[i]) : results[i];
+      results[i] =
+          Math.abs(angles[i]) > Instruction.LARGE_ANGLE
+              ? function.applyAsDouble(angles[i])
+              : results[i];
     }
     return results;
   }

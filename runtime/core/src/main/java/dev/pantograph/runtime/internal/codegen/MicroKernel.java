@@ -1,9 +1,9 @@
 package dev.pantograph.runtime.internal.codegen;
 
+import dev.pantograph.compiler.internal.kernel.Instruction;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.value.HostArray;
-import dev.pantograph.runtime.internal.loop.Instruction;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -194,7 +194,7 @@ public record MicroKernel(ProductTile code, int rows, int columns) {
 
     private void multiplyAdd(int a, int b, int sum) {
       if (Hardware.HAS_FMA) {
-        syntax.apply(Instruction.Bitwise.MULTIPLY_ADD, dtype, dtype, List.of(a, b, sum), 0);
+        syntax.apply(Instruction.MULTIPLY_ADD, dtype, List.of(a, b, sum), 0);
       } else {
         syntax.apply(Binary.MUL, dtype, List.of(a, b));
         syntax.apply(Binary.ADD, dtype, List.of(save(), sum));

@@ -2,6 +2,7 @@ package dev.pantograph.runtime.internal.codegen;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.pantograph.compiler.internal.kernel.Instruction;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.interpreter.ScalarMath;
 import dev.pantograph.graph.internal.ir.Precision;
@@ -12,7 +13,6 @@ import dev.pantograph.graph.internal.op.Elementwise;
 import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.op.Select;
 import dev.pantograph.graph.internal.op.Unary;
-import dev.pantograph.runtime.internal.loop.Instruction;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -83,7 +83,7 @@ final class ScalarSyntax implements Syntax {
           () -> code.loadLocal(operands.get(1)),
           () -> code.loadLocal(operands.get(2)));
     } else {
-      Runnable direct = onStack(op, operand, false);
+      Runnable direct = onStack(op, operand);
       if (direct == null) {
         callScalarMath((Enum<?>) op, operand, operands);
       } else {
@@ -96,10 +96,8 @@ final class ScalarSyntax implements Syntax {
   /**
    * What turns an op's operands on the stack into its result; null if the op needs them in local
    * variables.
-   *
-   * @param checked whether an integer divisor is known not to be zero
    */
-  @Nullable Runnable onStack(Elementwise op, DType operand, boolean checked) {
+  @Nullable Runnable onStack(Elementwise op, DType operand) {
     if (op instanceof Cast cast) {
       return () -> convert(operand, cast.to());
     }
@@ -107,9 +105,7 @@ final class ScalarSyntax implements Syntax {
       return () -> compare(compare, operand);
     }
     if (op instanceof Binary binary) {
-      return checked && binary.mayFail(operand)
-          ? division(binary, operand)
-          : binary(binary, operand);
+      return binary.mayFail(operand) ? division(binary, operand) : binary(binary, operand);
     }
     return op instanceof Unary unary ? unary(unary, operand) : null;
   }
@@ -244,43 +240,68 @@ final class ScalarSyntax implements Syntax {
   }
 
   @Override
-  public void apply(
-      Instruction.Bitwise op, DType operand, DType result, List<Integer> operands, int shift) {
-    switch (op) {
-      case MULTIPLY_ADD -> {
-        operands.forEach(code::loadLocal);
-        callMath("fma", operand, 3);
-      }
-      case SIN_WHERE, COS_WHERE -> {
-        code.loadLocal(operands.get(0));
-        choose(
-            label -> code.ifZCmp(GeneratorAdapter.NE, label),
-            () ->
-                callScalarMath(
-                    op == Instruction.Bitwise.SIN_WHERE ? Unary.SIN : Unary.COS,
-                    operand,
-                    operands.subList(1, 2)),
-            () -> code.loadLocal(operands.get(2)));
-      }
-      case REINTERPRET -> {
-        code.loadLocal(operands.get(0));
-        boolean single = valueType(operand).getSize() == 1;
-        String name =
-            operand.isFloating()
-                ? (single ? "floatToRawIntBits" : "doubleToRawLongBits")
-                : (single ? "intBitsToFloat" : "longBitsToDouble");
-        code.invokeStatic(
-            Type.getType(single ? Float.class : Double.class),
-            new Method(name, valueType(result), new Type[] {valueType(operand)}));
-      }
-      case SHIFT_LEFT, SHIFT_RIGHT_UNSIGNED -> {
-        code.loadLocal(operands.get(0));
-        code.push(shift);
-        code.math(
-            op == Instruction.Bitwise.SHIFT_LEFT ? GeneratorAdapter.SHL : GeneratorAdapter.USHR,
-            valueType(operand));
-      }
+  public void apply(Instruction op, DType result, List<Integer> operands, int literal) {
+    Runnable direct = onStack(op, result);
+    if (direct != null) {
+      operands.forEach(code::loadLocal);
+      direct.run();
+      return;
     }
+    code.loadLocal(operands.get(0));
+    choose(
+        label -> code.ifZCmp(GeneratorAdapter.NE, label),
+        () ->
+            callScalarMath(
+                op == Instruction.SIN_WHERE ? Unary.SIN : Unary.COS,
+                result,
+                operands.subList(1, 2)),
+        () -> code.loadLocal(operands.get(2)));
+  }
+
+  /** The same for a machine op, given the dtype of its first operand. */
+  @Nullable Runnable onStack(Instruction op, DType operand) {
+    return switch (op) {
+      case MULTIPLY_ADD -> () -> callMath("fma", operand, 3);
+      case MULTIPLY_HIGH ->
+          () ->
+              code.invokeStatic(
+                  Type.getType(ScalarSyntax.class), Method.getMethod("int multiplyHigh(int, int)"));
+      case REINTERPRET -> () -> reinterpret(operand);
+      case SHIFT_LEFT -> () -> code.math(GeneratorAdapter.SHL, valueType(operand));
+      case SHIFT_RIGHT -> () -> code.math(GeneratorAdapter.USHR, valueType(operand));
+      case QUOTIENT -> () -> code.math(GeneratorAdapter.DIV, Type.INT_TYPE);
+      case UNSIGNED_DIV ->
+          () ->
+              code.invokeStatic(
+                  Type.getType(Long.class), Method.getMethod("long divideUnsigned(long, long)"));
+      case UNSIGNED_MOD ->
+          () ->
+              code.invokeStatic(
+                  Type.getType(Long.class), Method.getMethod("long remainderUnsigned(long, long)"));
+      case ROUND_FLOAT16, ROUND_BFLOAT16 ->
+          () -> {
+            DType narrow = op == Instruction.ROUND_FLOAT16 ? DType.FLOAT16 : DType.BFLOAT16;
+            convert(operand, narrow);
+            convert(narrow, DType.FLOAT32);
+          };
+      case SIN_WHERE, COS_WHERE -> null;
+    };
+  }
+
+  /** Generated code calls this. */
+  static int multiplyHigh(int a, int b) {
+    return (int) ((Integer.toUnsignedLong(a) * Integer.toUnsignedLong(b)) >>> Integer.SIZE);
+  }
+
+  /** Turns a float on the stack into the integer of the same bits, or the other way round. */
+  void reinterpret(DType from) {
+    boolean single = valueType(from).getSize() == 1;
+    code.invokeStatic(
+        Type.getType(single ? Float.class : Double.class),
+        Method.getMethod(
+            from.isFloating()
+                ? (single ? "int floatToRawIntBits(float)" : "long doubleToRawLongBits(double)")
+                : (single ? "float intBitsToFloat(int)" : "double longBitsToDouble(long)")));
   }
 
   private void callMath(String name, DType dtype, int arity) {

@@ -1,8 +1,8 @@
 package dev.pantograph.runtime.internal.codegen;
 
+import dev.pantograph.compiler.internal.kernel.Instruction;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Elementwise;
-import dev.pantograph.runtime.internal.loop.Instruction;
 import java.util.List;
 import org.objectweb.asm.Type;
 
@@ -28,24 +28,11 @@ interface Syntax {
    */
   void apply(Elementwise op, DType operand, List<Integer> operands);
 
-  /** The same for a machine op. {@code shift} is the second operand of a shift. */
-  void apply(
-      Instruction.Bitwise op, DType operand, DType result, List<Integer> operands, int shift);
-
-  /** Pushes the result of an op or a machine op, which is one of a loop's instructions. */
-  default void compute(List<Instruction> body, Instruction instruction, List<Integer> operands) {
-    Instruction last = body.get(instruction.arguments().get(operands.size() - 1));
-    if (instruction instanceof Instruction.Machine machine) {
-      apply(
-          machine.op(),
-          last.dtype(),
-          machine.dtype(),
-          operands,
-          last instanceof Instruction.Literal shift ? shift.value().intValue() : 0);
-    } else {
-      apply(((Instruction.Apply) instruction).op(), last.dtype(), operands);
-    }
-  }
+  /**
+   * The same for a machine op. {@code literal} is the second operand of a shift or of an upper
+   * product, which vectors do not take among the others.
+   */
+  void apply(Instruction op, DType result, List<Integer> operands, int literal);
 
   /** Pushes a value with this number in every lane. */
   void push(DType dtype, Number value);

@@ -17,6 +17,7 @@ public final class Tiered<T> {
   private final Supplier<T> vector;
   private final Function<T, Runnable> exercise;
   private final AtomicBoolean promoted = new AtomicBoolean();
+  private final T plain;
   private volatile T current;
 
   /**
@@ -30,6 +31,7 @@ public final class Tiered<T> {
   /** {@code exercise} gives a small job for the vector code, which itself allocates nothing. */
   Tiered(Object subject, T plain, Supplier<T> vector, Function<T, Runnable> exercise) {
     this.subject = subject;
+    this.plain = plain;
     this.current = plain;
     this.vector = vector;
     this.exercise = exercise;
@@ -44,6 +46,11 @@ public final class Tiered<T> {
       }
     }
     return current;
+  }
+
+  /** Whether the vector tier is in use. */
+  boolean isWarm() {
+    return current != plain;
   }
 
   private Warmer.Job job() {

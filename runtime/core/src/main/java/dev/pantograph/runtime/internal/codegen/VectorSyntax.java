@@ -1,5 +1,7 @@
 package dev.pantograph.runtime.internal.codegen;
 
+import dev.pantograph.compiler.internal.kernel.Instruction;
+import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Cast;
@@ -8,11 +10,11 @@ import dev.pantograph.graph.internal.op.Elementwise;
 import dev.pantograph.graph.internal.op.Select;
 import dev.pantograph.graph.internal.op.Unary;
 import dev.pantograph.graph.internal.value.ArrayBytes;
-import dev.pantograph.runtime.internal.loop.Instruction;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.IntUnaryOperator;
 import org.objectweb.asm.Label;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.commons.GeneratorAdapter;
@@ -45,48 +47,25 @@ final class VectorSyntax implements Syntax {
     return Type.getObjectType("jdk/incubator/vector/" + name);
   }
 
-  /** Narrow dtypes are only moved and cast, one element at a time. */
-  static boolean hasLanes(DType dtype) {
-    return ArrayBytes.width(dtype) >= Integer.BYTES;
+  /**
+   * False where C2 would box the vectors however long they were warmed: it has no masks of two
+   * lanes.
+   */
+  static boolean compiles(LoopShape loop) {
+    return Hardware.vectorBits() / Byte.SIZE > 2 * ArrayBytes.width(loop.dtype())
+        || loop.terms().stream().noneMatch(term -> term.dtype() == DType.BOOL);
   }
 
-  /** Whether an op on operands of a dtype is one that C2 turns into instructions on JDK 17. */
-  static boolean supports(Elementwise op, DType dtype) {
-    if (dtype == DType.BOOL) {
-      return op == Binary.AND || op == Binary.OR || op == Unary.NOT;
-    }
-    if (op instanceof Unary unary) {
-      return switch (unary) {
-        case NEG, ABS, NOT, SQRT -> true;
-        case SIGN,
-            FLOOR,
-            CEIL,
-            ROUND,
-            EXP,
-            EXPM1,
-            LOG,
-            LOG1P,
-            SIN,
-            COS,
-            TAN,
-            ASIN,
-            ACOS,
-            ATAN,
-            SINH,
-            COSH,
-            TANH,
-            ERF,
-            ERFC ->
-            false;
-      };
-    }
-    if (op instanceof Binary binary) {
-      return switch (binary) {
-        case ADD, SUB, MUL, DIV, MAX, MIN, AND, OR, XOR -> true;
-        case POW, ATAN2, FLOOR_DIV, FLOOR_MOD, TRUNCATE_DIV, TRUNCATE_MOD -> false;
-      };
-    }
-    return !(op instanceof Cast);
+  /** Those of a term's operands that are vectors. */
+  static List<Term> operandsOf(Term term) {
+    boolean endsInLiteral =
+        term instanceof Term.Machine machine
+            && (machine.op() == Instruction.SHIFT_LEFT
+                || machine.op() == Instruction.SHIFT_RIGHT
+                || machine.op() == Instruction.MULTIPLY_HIGH);
+    return endsInLiteral || term instanceof Term.Load
+        ? term.operands().subList(0, term.operands().size() - 1)
+        : term.operands();
   }
 
   @Override
@@ -167,6 +146,7 @@ final class VectorSyntax implements Syntax {
       code.loadLocal(operands.get(2));
       code.loadLocal(operands.get(1));
       code.loadLocal(operands.get(0));
+      castMask(masked, operand);
       call(operand, "blend", valueType(operand), VECTOR, MASK);
       pin(operand);
     } else if (operand == DType.BOOL) {
@@ -178,12 +158,19 @@ final class VectorSyntax implements Syntax {
           Collections.nCopies(operands.size() - 1, MASK).toArray(Type[]::new));
       pin(operand);
     } else if (op instanceof Compare) {
-      withOperator(
-          "compare", op.toString(), "Comparison", "Comparison", operand, DType.BOOL, operands);
+      invoke("compare", op.toString(), "Comparison", "Comparison", operand, DType.BOOL, operands);
+      pinMask(operand);
+      castMask(operand, masked);
+    } else if (op instanceof Cast cast) {
+      code.loadLocal(operands.get(0));
+      code.getStatic(api("VectorOperators"), "I2F", api("VectorOperators$Conversion"));
+      code.push(0);
+      call(operand, "convert", VECTOR, api("VectorOperators$Conversion"), Type.INT_TYPE);
+      pin(cast.to());
     } else {
       String kind = op instanceof Unary ? "Unary" : "Binary";
       boolean associative = op instanceof Binary && op != Binary.SUB && op != Binary.DIV;
-      withOperator(
+      invoke(
           "lanewise",
           op.toString(),
           associative ? "Associative" : kind,
@@ -191,32 +178,104 @@ final class VectorSyntax implements Syntax {
           operand,
           operand,
           operands);
+      pin(operand);
     }
   }
 
   @Override
-  public void apply(
-      Instruction.Bitwise op, DType operand, DType result, List<Integer> operands, int shift) {
+  public void apply(Instruction op, DType result, List<Integer> operands, int literal) {
     switch (op) {
-      case MULTIPLY_ADD ->
-          withOperator("lanewise", "FMA", "Ternary", "Ternary", operand, result, operands);
+      case MULTIPLY_ADD -> {
+        invoke("lanewise", "FMA", "Ternary", "Ternary", result, result, operands);
+        pin(result);
+      }
+      case MULTIPLY_HIGH -> code.loadLocal(multiplyHigh(operands.get(0), literal));
       case SIN_WHERE -> repair("sin", result, operands);
       case COS_WHERE -> repair("cos", result, operands);
       case REINTERPRET -> {
         code.loadLocal(operands.get(0));
-        call(operand, "reinterpretAs" + elementName(result) + "s", valueType(result));
+        code.invokeVirtual(
+            VECTOR,
+            new Method(
+                "reinterpretAs" + elementName(result) + "s", valueType(result), new Type[0]));
         pin(result);
       }
-      case SHIFT_LEFT, SHIFT_RIGHT_UNSIGNED -> {
-        code.loadLocal(operands.get(0));
-        code.getStatic(
-            api("VectorOperators"),
-            op == Instruction.Bitwise.SHIFT_LEFT ? "LSHL" : "LSHR",
-            api("VectorOperators$Binary"));
-        code.push((long) shift);
-        call(operand, "lanewise", valueType(result), api("VectorOperators$Binary"), Type.LONG_TYPE);
-        pin(result);
-      }
+      case SHIFT_LEFT, SHIFT_RIGHT ->
+          code.loadLocal(
+              shifted(
+                  operands.get(0),
+                  result,
+                  op == Instruction.SHIFT_LEFT ? "LSHL" : "LSHR",
+                  literal));
+      case QUOTIENT, UNSIGNED_DIV, UNSIGNED_MOD, ROUND_FLOAT16, ROUND_BFLOAT16 ->
+          throw new IllegalArgumentException(op + " has no vector form");
+    }
+  }
+
+  private int shifted(int value, DType dtype, String operator, int count) {
+    code.loadLocal(value);
+    code.getStatic(api("VectorOperators"), operator, api("VectorOperators$Binary"));
+    code.push((long) count);
+    call(dtype, "lanewise", valueType(dtype), api("VectorOperators$Binary"), Type.LONG_TYPE);
+    pin(dtype);
+    return owner.save(valueType(dtype));
+  }
+
+  /** The API has no widening product, so this is a long multiplication in 16-bit digits. */
+  private int multiplyHigh(int a, int b) {
+    IntUnaryOperator upper = value -> shifted(value, DType.INT32, "LSHR", Short.SIZE);
+    int digit = constant(0xFFFF);
+    int low = integers(Binary.AND, a, digit);
+    int high = upper.applyAsInt(a);
+    int bLow = constant(b & 0xFFFF);
+    int bHigh = constant(b >>> Short.SIZE);
+    int first =
+        integers(
+            Binary.ADD,
+            integers(Binary.MUL, high, bLow),
+            upper.applyAsInt(integers(Binary.MUL, low, bLow)));
+    int second =
+        integers(Binary.ADD, integers(Binary.MUL, low, bHigh), integers(Binary.AND, first, digit));
+    return integers(
+        Binary.ADD,
+        integers(Binary.ADD, integers(Binary.MUL, high, bHigh), upper.applyAsInt(first)),
+        upper.applyAsInt(second));
+  }
+
+  /** A local variable with the int32s that count up from what {@code first} pushes. */
+  int countFrom(Runnable first) {
+    Type ints = valueType(DType.INT32);
+    spread(DType.INT32, first);
+    int start = owner.save(ints);
+    owner.pushConstant(
+        "positions",
+        ints,
+        initializer -> {
+          pushSpecies(initializer, DType.INT32);
+          initializer.push(0);
+          initializer.invokeStatic(ints, broadcast(DType.INT32));
+          initializer.push(1);
+          initializer.invokeVirtual(ints, new Method("addIndex", ints, new Type[] {Type.INT_TYPE}));
+        });
+    return integers(Binary.ADD, start, owner.save(ints));
+  }
+
+  private int constant(int value) {
+    push(DType.INT32, value);
+    return owner.save(valueType(DType.INT32));
+  }
+
+  private int integers(Binary op, int a, int b) {
+    apply(op, DType.INT32, List.of(a, b));
+    return owner.save(valueType(DType.INT32));
+  }
+
+  /** Turns the mask on the stack into one for the lanes of another dtype of the same width. */
+  private void castMask(DType from, DType to) {
+    if (from != to) {
+      pushSpecies(code, to);
+      call(DType.BOOL, "cast", MASK, SPECIES);
+      pinMask(to);
     }
   }
 
@@ -262,7 +321,7 @@ final class VectorSyntax implements Syntax {
    * {@code first.method(VectorOperators.operator, rest...)}. The operator's field and the parameter
    * have different types.
    */
-  private void withOperator(
+  private void invoke(
       String method,
       String operator,
       String fieldKind,
@@ -278,7 +337,6 @@ final class VectorSyntax implements Syntax {
       parameters.add(VECTOR);
     }
     call(operand, method, valueType(result), parameters.toArray(Type[]::new));
-    pin(result);
   }
 
   private void call(DType receiver, String name, Type result, Type... parameters) {
@@ -291,24 +349,32 @@ final class VectorSyntax implements Syntax {
    * them has used another width.
    */
   private void pin(DType dtype) {
+    if (dtype == DType.BOOL) {
+      pinMask(masked);
+    } else {
+      pin(dtype, "vectorType", valueType(dtype));
+    }
+  }
+
+  private void pinMask(DType lanes) {
+    pin(lanes, "maskType", MASK);
+    // Nothing in the API tests a mask for null. Late in a long method C2 cannot rule that out
+    // itself, and gives up on the op that takes it.
+    code.dup();
+    code.invokeVirtual(Type.getType(Object.class), Method.getMethod("Class getClass()"));
+    code.pop();
+  }
+
+  private void pin(DType lanes, String query, Type declared) {
     owner.pushConstant(
-        dtype.name(),
+        query + lanes.name(),
         CLASS,
         initializer -> {
-          pushSpecies(initializer, dtype);
-          initializer.invokeInterface(
-              SPECIES,
-              new Method(dtype == DType.BOOL ? "maskType" : "vectorType", CLASS, new Type[0]));
+          pushSpecies(initializer, lanes);
+          initializer.invokeInterface(SPECIES, new Method(query, CLASS, new Type[0]));
         });
     code.swap();
     code.invokeVirtual(CLASS, Method.getMethod("Object cast(Object)"));
-    code.checkCast(valueType(dtype));
-    if (dtype == DType.BOOL) {
-      // Nothing in the API tests a mask for null. Late in a long method C2 cannot rule that out
-      // itself, and gives up on the op that takes it.
-      code.dup();
-      code.invokeVirtual(Type.getType(Object.class), Method.getMethod("Class getClass()"));
-      code.pop();
-    }
+    code.checkCast(declared);
   }
 }

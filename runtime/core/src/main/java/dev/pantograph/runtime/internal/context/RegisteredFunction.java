@@ -44,7 +44,11 @@ public final class RegisteredFunction {
     this.inputCount = signature.inputNames().size();
     this.routine =
         new Routine(
-            definition.name(), router, types -> Importer.lower(link(), types), compileCount);
+            definition.name(),
+            router,
+            types -> Importer.lower(link(), types),
+            IntStream.range(0, inputCount).mapToObj(signature::openInputType).toList(),
+            compileCount);
   }
 
   /**

@@ -1,8 +1,6 @@
 package dev.pantograph.runtime.internal.cpu;
 
-import dev.pantograph.runtime.internal.plan.Layout;
 import java.util.Arrays;
-import java.util.stream.IntStream;
 
 /** Several axes of a layout, counted through as one. */
 final class Axis {
@@ -16,25 +14,27 @@ final class Axis {
 
   private final int[] strides;
 
-  /** The axes from {@code from} up to {@code to}. */
-  Axis(Layout layout, int from, int to) {
+  /** Those from {@code from} up to {@code to} of a layout with these sizes and strides. */
+  Axis(int[] allDims, int[] allStrides, int from, int to) {
     int[] merged = new int[to - from + 1];
     int[] steps = new int[merged.length];
     int last = 0;
     merged[0] = 1;
     for (int axis = to - 1; axis >= from; axis--) {
-      int length = layout.dims().get(axis);
-      if (length > 1
-          && merged[last] > 1
-          && layout.strides().get(axis) != steps[last] * merged[last]) {
+      int length = allDims[axis];
+      if (length > 1 && merged[last] > 1 && allStrides[axis] != steps[last] * merged[last]) {
         merged[++last] = 1;
       }
-      steps[last] = merged[last] == 1 ? layout.strides().get(axis) : steps[last];
+      steps[last] = merged[last] == 1 ? allStrides[axis] : steps[last];
       merged[last] *= length;
     }
     dims = Arrays.copyOf(merged, last + 1);
     strides = Arrays.copyOf(steps, last + 1);
-    size = IntStream.of(dims).reduce(1, (a, b) -> a * b);
+    int count = 1;
+    for (int length : dims) {
+      count *= length;
+    }
+    size = count;
     stride = size == 1 ? 1 : strides[0];
   }
 

@@ -1,18 +1,34 @@
 package dev.pantograph.runtime.internal.cpu;
 
+import dev.pantograph.compiler.internal.lower.Unpredictable;
+import dev.pantograph.compiler.internal.plan.Target;
+import dev.pantograph.compiler.internal.rewrite.Preparation;
+import dev.pantograph.compiler.internal.size.Conditions;
+import dev.pantograph.compiler.internal.step.Plan;
+import dev.pantograph.graph.DType;
 import dev.pantograph.graph.DeviceName;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.interpreter.Interpreter;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Site;
+import dev.pantograph.graph.internal.op.ArgReduce;
+import dev.pantograph.graph.internal.op.Broadcast;
 import dev.pantograph.graph.internal.op.Collective;
 import dev.pantograph.graph.internal.op.Composite;
+import dev.pantograph.graph.internal.op.Concat;
 import dev.pantograph.graph.internal.op.Convolution;
+import dev.pantograph.graph.internal.op.Cumulative;
 import dev.pantograph.graph.internal.op.Elementwise;
 import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.MatMul;
 import dev.pantograph.graph.internal.op.Op;
+import dev.pantograph.graph.internal.op.Order;
+import dev.pantograph.graph.internal.op.Pad;
+import dev.pantograph.graph.internal.op.RandomDraw;
+import dev.pantograph.graph.internal.op.Range;
 import dev.pantograph.graph.internal.op.Reduce;
+import dev.pantograph.graph.internal.op.Scatter;
+import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.graph.internal.op.Slice;
 import dev.pantograph.graph.internal.op.Transpose;
 import dev.pantograph.graph.internal.op.VariableOp;
@@ -25,31 +41,34 @@ import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.runtime.internal.codegen.Hardware;
 import dev.pantograph.runtime.internal.codegen.Warmer;
 import dev.pantograph.runtime.internal.device.Device;
-import dev.pantograph.runtime.internal.device.Executable;
+import dev.pantograph.runtime.internal.device.EagerOps;
 import dev.pantograph.runtime.internal.device.Options;
+import dev.pantograph.runtime.internal.device.PlanRunner;
 import dev.pantograph.runtime.internal.device.Program;
-import dev.pantograph.runtime.internal.device.RecentlyUsed;
 import dev.pantograph.tracing.internal.dispatch.HostHandle;
+import java.lang.ref.SoftReference;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** One CPU device: its threads, and the kernels that it has compiled for eager ops. */
 public final class CpuDevice implements Device {
-  private static final int EAGER_OPS = 256;
 
   /** Below this many elements the interpreter is as fast, and compiles nothing. */
   private static final int MIN_COMPILED_SIZE = 256;
 
-  /**
-   * The same for an {@link IndexedOp}, which is lowered anew each time. The interpreter copies
-   * fast.
-   */
-  private static final int MIN_LOWERED_SIZE = 1024;
+  /** The same for ops that the interpreter does fast, or that are planned for each result size. */
+  private static final int MIN_COMPILED_MOVE = 1 << 14;
 
   private final DeviceName name;
   private final WorkerPool pool;
   private final boolean interpreted;
-  private final RecentlyUsed<Op, Executable> eagerOps = new RecentlyUsed<>(EAGER_OPS);
+  private final Target target;
+  private final EagerOps eagerOps = new EagerOps(this);
+
+  /** Idle arenas, the last used first. The collector may take any of them back. */
+  private final Deque<SoftReference<Arena>> arenas = new ArrayDeque<>();
 
   public CpuDevice(int index, Options options) {
     this.name =
@@ -62,6 +81,30 @@ public final class CpuDevice implements Device {
                 ? options.threadsPerDevice()
                 : Math.max(1, Runtime.getRuntime().availableProcessors() / options.cpuDevices()));
     this.interpreted = options.interpreted();
+    this.target = Target.ofThreads(pool.threads(), Hardware.HAS_FMA);
+  }
+
+  Arena borrowArena() {
+    synchronized (arenas) {
+      while (!arenas.isEmpty()) {
+        Arena arena = arenas.pop().get();
+        if (arena != null) {
+          return arena;
+        }
+      }
+    }
+    return new Arena();
+  }
+
+  void giveBack(Arena arena) {
+    synchronized (arenas) {
+      arenas.push(arena.reference);
+    }
+  }
+
+  @Override
+  public Target target() {
+    return target;
   }
 
   WorkerPool pool() {
@@ -106,74 +149,82 @@ public final class CpuDevice implements Device {
   public Program compile(Graph graph, List<ValueType> argumentTypes) {
     return interpreted
         ? arguments -> Interpreter.run(graph, arguments)
-        : new CompiledProgram(graph, argumentTypes, this);
+        : runnerOf(
+            Preparation.prepare(graph, argumentTypes, target), new Conditions(argumentTypes));
+  }
+
+  PlanRunner runnerOf(Graph prepared, Conditions conditions) {
+    return new PlanRunner(
+        Plan.of(RowWrites.rewrite(prepared, this), target, conditions), new CpuBackend(this));
+  }
+
+  @Override
+  public @Nullable Program compileGeneric(Graph graph, Conditions conditions) {
+    try {
+      return interpreted || RowWrites.mayApply(graph)
+          ? null
+          : runnerOf(
+              Preparation.prepare(graph, Operand.typesOf(graph.parameters()), target), conditions);
+    } catch (Unpredictable | PantographException | ArithmeticException e) {
+      return null;
+    }
   }
 
   @Override
   public List<Datum> run(Op op, List<Datum> inputs, Site site) {
-    if (!interpreted && IndexedOp.isIndexed(op)) {
-      return runIndexed(op, inputs, site);
-    }
-    if (interpreted || !isWorthCompiling(op, inputs)) {
-      return Interpreter.run(op, inputs, site);
-    }
     try {
-      return eagerOps.get(op, key -> Executable.of(op, this)).run(inputs);
+      return interpreted || !isWorthCompiling(op, inputs)
+          ? Interpreter.run(op, inputs, site)
+          : eagerOps.run(op, inputs);
     } catch (PantographException failure) {
       throw site.locate(failure);
     }
-  }
-
-  /** It needs no plan, so a size that depends on data costs nothing. */
-  private List<Datum> runIndexed(Op op, List<Datum> inputs, Site site) {
-    List<ValueType> types = Operand.typesOf(inputs);
-    HostArray result;
-    try {
-      List<ValueType> results = op.infer(inputs);
-      if (!IndexedOp.suits(op, types, results)
-          || !isWorthLowering(op, (TensorType) types.get(0), (TensorType) results.get(0))) {
-        return Interpreter.run(op, inputs, Site.NONE);
-      }
-      result = HostArray.zeros((TensorType) results.get(0));
-    } catch (PantographException failure) {
-      throw site.locate(failure);
-    }
-    Object[] arrays =
-        Stream.concat(inputs.stream(), Stream.of(result))
-            .map(each -> ((HostArray) each).storage())
-            .toArray();
-    if (!IndexedOp.of(op, types, result.type(), pool).run(arrays)) {
-      throw IndexedOp.explain(op, inputs, site);
-    }
-    return List.of(result);
-  }
-
-  private static boolean isWorthLowering(Op op, TensorType x, TensorType result) {
-    boolean copies = op instanceof Gather || op instanceof Slice;
-    return copies
-        ? HostArray.sizeOf(result) >= 16 * MIN_LOWERED_SIZE
-        : Math.max(HostArray.sizeOf(x), HostArray.sizeOf(result)) >= MIN_LOWERED_SIZE;
   }
 
   private static boolean isWorthCompiling(Op op, List<Datum> inputs) {
-    boolean hasKernel =
-        op instanceof Elementwise
+    int largest = 0;
+    for (Datum input : inputs) {
+      if (input instanceof HostArray array) {
+        if (array.size() == 0 || array.dtype() == DType.STRING) {
+          return false;
+        }
+        largest = Math.max(largest, array.size());
+      }
+    }
+    if (op instanceof Gather
+        || op instanceof Slice
+        || op instanceof Pad
+        || op instanceof Concat
+        || op instanceof Broadcast
+        || op instanceof Range) {
+      return resultSize(op, inputs) >= MIN_COMPILED_MOVE;
+    }
+    if (op instanceof Segment || op instanceof RandomDraw) {
+      long size = resultSize(op, inputs);
+      return size > 0 && Math.max(size, largest) >= MIN_COMPILED_MOVE / 8;
+    }
+    return largest >= MIN_COMPILED_SIZE
+        && (op instanceof Elementwise
             || op instanceof Reduce
             || op instanceof MatMul
             || op instanceof Convolution
             || op instanceof Composite
             || op instanceof Transpose
+            || op instanceof Scatter
+            || op instanceof ArgReduce
+            || op instanceof Cumulative
+            || op instanceof Order
             || op == VariableOp.ASSIGN_ADD
-            || op == VariableOp.ASSIGN_SUB;
-    return hasKernel
-        && inputs.stream()
-            .anyMatch(
-                input -> input instanceof HostArray array && array.size() >= MIN_COMPILED_SIZE);
+            || op == VariableOp.ASSIGN_SUB);
+  }
+
+  private static long resultSize(Op op, List<Datum> inputs) {
+    return ((TensorType) op.infer(inputs).get(0)).shape().elementCount();
   }
 
   @Override
   public int kernelCount() {
-    return eagerOps.values().stream().mapToInt(Executable::size).sum();
+    return eagerOps.size();
   }
 
   @Override
@@ -184,6 +235,9 @@ public final class CpuDevice implements Device {
   @Override
   public void close() {
     pool.close();
+    synchronized (arenas) {
+      arenas.clear();
+    }
     Warmer.suspend();
   }
 }

@@ -1,57 +1,95 @@
 package dev.pantograph.runtime.internal.cpu;
 
-import dev.pantograph.runtime.internal.codegen.KernelBody;
-import dev.pantograph.runtime.internal.codegen.KernelEmitter;
-import dev.pantograph.runtime.internal.kernel.Launch;
-import java.util.concurrent.atomic.AtomicBoolean;
+import dev.pantograph.compiler.internal.nest.Failure;
+import dev.pantograph.compiler.internal.nest.Launch;
+import dev.pantograph.compiler.internal.size.SizeTable;
+import dev.pantograph.compiler.internal.view.Buffer;
+import dev.pantograph.runtime.internal.codegen.CompiledKernel;
+import dev.pantograph.runtime.internal.codegen.KernelFailure;
+import dev.pantograph.runtime.internal.device.Backend;
+import dev.pantograph.runtime.internal.device.Frame;
+import java.util.Arrays;
+import java.util.List;
 
-/** Runs a kernel of the kernel IR, and shares its work items among threads. */
-final class Launcher implements IndexedOp {
-  /** Instructions in a chunk: enough to pay for handing it over. */
-  static final int CHUNK_WORK = 1 << 15;
+/** Runs a kernel, and shares its work items among threads. */
+final class Launcher implements Backend.Action {
+  private final CompiledKernel kernel;
+  private final List<Failure> failures;
 
-  private final KernelBody body;
+  private final int[] buffers;
+
+  /** Positions in the table. */
   private final int[] sizes;
+
   private final int items;
-  private final int chunks;
-  private final WorkerPool pool;
+  private final int work;
 
-  Launcher(Launch launch, KernelBody body, WorkerPool pool) {
-    this.body = body;
-    this.sizes = launch.sizes().stream().mapToInt(size -> size).toArray();
-    this.items = launch.items();
-    this.chunks = (int) Math.min(items, launch.work() / CHUNK_WORK);
-    this.pool = pool;
-  }
-
-  /** For a kernel that is known to be short. */
-  static Launcher of(Launch launch, WorkerPool pool) {
-    return new Launcher(launch, KernelEmitter.compile(launch.kernel()).orElseThrow(), pool);
+  Launcher(Launch launch, CompiledKernel kernel, SizeTable table) {
+    this.kernel = kernel;
+    failures = launch.failures();
+    buffers = launch.buffers().stream().mapToInt(Buffer::id).toArray();
+    sizes = launch.sizes().stream().mapToInt(table::positionOf).toArray();
+    items = table.positionOf(launch.items());
+    work = table.positionOf(launch.work());
   }
 
   @Override
-  public boolean run(Object[] arrays) {
-    return run(arrays, items);
+  public void promote() {
+    kernel.promote();
   }
 
-  /** Does only the first so many items. */
-  boolean run(Object[] arrays, int count) {
-    int parts = Math.min(chunks, count);
-    if (parts <= 1) {
-      return body.run(arrays, sizes, 0, count);
+  @Override
+  public Runnable bind(Frame frame) {
+    return new Runner(frame);
+  }
+
+  private final class Runner implements Runnable, WorkerPool.Job {
+    private final Frame frame;
+    private final int[] arguments = Arrays.copyOf(buffers, buffers.length + sizes.length);
+    private int version;
+    private long count;
+    private int tasks;
+
+    Runner(Frame frame) {
+      this.frame = frame;
     }
-    AtomicBoolean failed = new AtomicBoolean();
-    pool.run(
-        parts,
-        (thread, part) -> {
-          if (!body.run(
-              arrays,
-              sizes,
-              (int) ((long) count * part / parts),
-              (int) (count * (part + 1L) / parts))) {
-            failed.set(true);
-          }
-        });
-    return !failed.get();
+
+    @Override
+    public void run() {
+      if (version != frame.version()) {
+        resize();
+      }
+      for (int buffer : buffers) {
+        frame.provide(buffer);
+      }
+      try {
+        if (tasks == 1) {
+          kernel.run(frame.storage(), arguments, 0, 0, (int) count);
+        } else {
+          HeapMemory.run(frame, tasks, this);
+        }
+      } catch (KernelFailure failure) {
+        throw failures.get(failure.site).explain(failure.detail, frame::size);
+      }
+    }
+
+    private void resize() {
+      version = frame.version();
+      for (int i = 0; i < sizes.length; i++) {
+        arguments[buffers.length + i] = (int) frame.size(sizes[i]);
+      }
+      count = frame.size(items);
+      tasks = (int) Math.max(1, Math.min(count, frame.size(work) / Launch.CHUNK_WORK));
+    }
+
+    @Override
+    public void run(int thread, int task) {
+      kernel.run(
+          frame.storage(),
+          arguments,
+          thread,
+          (int) (count * task / tasks),
+          (int) (count * (task + 1) / tasks));
+    }
   }
 }

@@ -1,9 +1,9 @@
 package dev.pantograph.runtime.internal.cpu;
 
+import dev.pantograph.compiler.internal.kernel.Lanes;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.value.ArrayBytes;
 import dev.pantograph.graph.internal.value.HostArray;
-import dev.pantograph.runtime.internal.codegen.LoopBody;
 import dev.pantograph.runtime.internal.codegen.MicroKernel;
 import dev.pantograph.runtime.internal.codegen.ProductTile;
 import java.util.EnumMap;
@@ -21,7 +21,7 @@ final class Panels {
   static final int BLOCK_BYTES = 512 << 10;
 
   /** A block's width is a multiple of this, which every tile's divides. */
-  static final int WIDTH_BYTES = 2 * LoopBody.GRAIN_BYTES;
+  static final int WIDTH_BYTES = 2 * Lanes.GRAIN_BYTES;
 
   static final int MAX_UNITS = 16;
 

@@ -2,6 +2,8 @@ package dev.pantograph.runtime.internal.cpu;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.pantograph.compiler.internal.rewrite.Regions;
+import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.build.GraphBuilder;
@@ -17,12 +19,14 @@ import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Broadcast;
 import dev.pantograph.graph.internal.op.Check;
+import dev.pantograph.graph.internal.op.Conditional;
 import dev.pantograph.graph.internal.op.Elementwise;
 import dev.pantograph.graph.internal.op.If;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.op.VariableOp;
+import dev.pantograph.graph.internal.op.While;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.HostVariable;
@@ -31,6 +35,7 @@ import dev.pantograph.graph.internal.value.ResourceType;
 import dev.pantograph.graph.internal.value.ShapeRules;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
+import dev.pantograph.runtime.internal.device.PlanRunner;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
@@ -38,6 +43,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -58,8 +64,11 @@ final class RowWrites {
    */
   private record Rows(Expr indices, Expr values, Expr fill) {}
 
-  /** {@code (variable, indices, updates) -> ()}. */
-  private record Write(Scatter op, IndexedOp kernel, Site site) implements Opaque.Kernel {
+  /**
+   * {@code (variable, indices, updates) -> ()}. A scatter checks every index before it writes, and
+   * cannot be cancelled.
+   */
+  record Write(PlanRunner scatter) implements Opaque.Kernel {
     @Override
     public List<ValueType> infer(List<? extends Operand> inputs) {
       return List.of();
@@ -72,16 +81,15 @@ final class RowWrites {
 
     @Override
     public List<Datum> run(List<Datum> inputs) {
-      HostArray indices = (HostArray) inputs.get(1);
-      HostArray updates = (HostArray) inputs.get(2);
       ((HostVariable) inputs.get(0))
           .modify(
               value -> {
-                if (!kernel.run(
-                    new Object[] {
-                      value.storage(), indices.storage(), updates.storage(), value.storage()
-                    })) {
-                  throw IndexedOp.explain(op, List.of(value, indices, updates), site);
+                if (((HostArray)
+                            scatter.run(List.of(value, inputs.get(1), inputs.get(2)), true).get(0))
+                        .storage()
+                    != value.storage()) {
+                  throw new IllegalStateException(
+                      "a scatter did not take the storage that it was given");
                 }
               });
       return List.of();
@@ -94,25 +102,48 @@ final class RowWrites {
   /** The reads that no write has followed. */
   private final Set<Node> currentReads = new HashSet<>();
 
-  private final WorkerPool pool;
+  private final CpuDevice device;
 
-  private RowWrites(WorkerPool pool) {
-    this.pool = pool;
+  private RowWrites(CpuDevice device) {
+    this.device = device;
   }
 
   /** Takes a simplified graph. */
-  static Graph rewrite(Graph graph, WorkerPool pool) {
-    if (!graph.isStateful()
-        || graph.nodes().stream().noneMatch(node -> node.op() instanceof Scatter)) {
+  static Graph rewrite(Graph graph, CpuDevice device) {
+    if (!mayApply(graph)) {
       return graph;
     }
-    RowWrites pass = new RowWrites(pool);
+    RowWrites pass = new RowWrites(device);
     graph
         .parameters()
         .forEach(
             parameter -> pass.rebuilt.put(parameter, pass.builder.addParameter(parameter.type())));
     graph.nodes().forEach(pass::add);
     return pass.builder.finish(graph.results().stream().map(pass::operand).toList()).graph();
+  }
+
+  static boolean mayApply(Graph graph) {
+    return has(graph, op -> op instanceof VariableOp access && access.isAssignment())
+        && has(graph, Scatter.class::isInstance);
+  }
+
+  private static boolean has(Graph graph, Predicate<Op> test) {
+    return graph.nodes().stream()
+        .anyMatch(
+            node ->
+                test.test(node.op())
+                    || node.op().regions().stream().anyMatch(region -> has(region, test)));
+  }
+
+  private Op withinRegions(Node node) {
+    Op op = node.op();
+    if (!Regions.isSteady(node)) {
+      return op;
+    }
+    List<Graph> regions = op.regions().stream().map(region -> rewrite(region, device)).toList();
+    return op instanceof While
+        ? new While(regions.get(0), regions.get(1))
+        : Conditional.of(node.input(0).tensorType(), regions);
   }
 
   private Operand operand(Value value) {
@@ -123,7 +154,8 @@ final class RowWrites {
     Op op = node.op();
     if (!(op instanceof VariableOp access && access.isAssignment() && writesRows(node))) {
       List<Value> results =
-          builder.emit(op, node.inputs().stream().map(this::operand).toList(), node.site());
+          builder.emit(
+              withinRegions(node), node.inputs().stream().map(this::operand).toList(), node.site());
       IntStream.range(0, results.size())
           .forEach(i -> rebuilt.put(node.results().get(i), results.get(i)));
     }
@@ -172,21 +204,24 @@ final class RowWrites {
 
   /** Whether a scatter has a kernel, and few indices even with so many more. */
   private static boolean isSparse(Node scatter, long more) {
-    return IndexedOp.suits(
-            scatter.op(), Operand.typesOf(scatter.inputs()), Operand.typesOf(scatter.results()))
-        && scatter.input(1).tensorType().shape().dim(0) > 0
+    return scatter.inputs().stream()
+            .allMatch(
+                input ->
+                    input.type().isStatic()
+                        && input.tensorType().dtype() != DType.STRING
+                        && input.tensorType().shape().elementCount() > 0)
         && scatter.input(1).tensorType().shape().dim(0) + more
             <= scatter.result().tensorType().shape().dim(0) / SPARSE;
   }
 
   private void write(Scatter op, Expr variable, Expr indices, Expr updates, Site site) {
     TensorType table = ((ResourceType) variable.type()).value();
-    IndexedOp kernel = new Scatterer(op, indices.operand().tensorType(), table, pool);
+    List<ValueType> types = List.of(table, indices.type(), updates.type());
+    PlanRunner scatter = device.runnerOf(Region.of(op, types), new Conditions(types));
     variable
         .emitter()
-        .apply(
-            new Opaque("write_rows", new Write(op, kernel, site)),
-            List.of(variable, indices, updates));
+        .at(site)
+        .apply(new Opaque("write_rows", new Write(scatter)), List.of(variable, indices, updates));
   }
 
   /**

@@ -1,14 +1,13 @@
 package dev.pantograph.runtime.internal.cpu;
 
+import dev.pantograph.compiler.internal.nest.Launch;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
 import java.util.Arrays;
 
-/**
- * An {@link Order}, or its {@link Leaders}: a stable radix sort of primitive keys, line by line.
- */
-final class Sorter implements IndexedOp {
+/** The first positions of an {@link Order}: a stable radix sort of primitive keys, line by line. */
+final class Sorter {
   private static final int DIGITS = 1 << Byte.SIZE;
 
   /** Up to this many keys are sorted by insertion. */
@@ -18,35 +17,72 @@ final class Sorter implements IndexedOp {
   private static final int MIN_CANDIDATES = 256;
 
   private static final int KEY_COST = 8;
+  private static final int MAX_COUNTED = 1 << 22;
 
-  private final TensorType type;
+  private final HostArray x;
+  private final int lines;
   private final int length;
   private final int wanted;
-  private final WorkerPool pool;
 
   /** It gives the first {@code wanted} positions of each line. */
-  Sorter(TensorType type, int wanted, WorkerPool pool) {
-    this.type = type;
-    this.length = (int) type.shape().dim(-1);
+  Sorter(DType dtype, Object elements, int lines, int length, int wanted) {
+    this.x = HostArray.wrap(TensorType.of(dtype, lines, length), elements);
+    this.lines = lines;
+    this.length = length;
     this.wanted = wanted;
-    this.pool = pool;
   }
 
-  @Override
-  public boolean run(Object[] arrays) {
-    HostArray x = HostArray.wrap(type, arrays[0]);
-    int lines = x.size() / length;
-    int perTask = Math.max(1, Launcher.CHUNK_WORK / KEY_COST / length);
+  void sortInto(int[] out, WorkerPool pool) {
+    if (lines == 1
+        && wanted == length
+        && x.storage() instanceof int[] integers
+        && count(integers, out)) {
+      return;
+    }
+    int perTask = Math.max(1, Launch.CHUNK_WORK / KEY_COST / length);
     pool.run(
-        Tiling.ceilDiv(lines, perTask),
+        (lines - 1) / perTask + 1,
         (thread, task) -> {
           Candidates candidates = new Candidates();
           for (int line = task * perTask; line < lines && line / perTask == task; line++) {
             candidates.select(x, line * length);
-            System.arraycopy(candidates.positions, 0, arrays[1], line * wanted, wanted);
+            System.arraycopy(candidates.positions, 0, out, line * wanted, wanted);
           }
         });
+  }
+
+  /**
+   * Sorts by counting, if the integers span little more than there are of them, as a scatter's
+   * indices often do.
+   */
+  private boolean count(int[] integers, int[] out) {
+    int least = integers[0];
+    int most = least;
+    for (int i = 1; i < length; i++) {
+      least = Math.min(least, integers[i]);
+      most = Math.max(most, integers[i]);
+    }
+    if ((long) most - least > Math.min(2L * length, MAX_COUNTED)) {
+      return false;
+    }
+    int[] starts = new int[most - least + 1];
+    for (int i = 0; i < length; i++) {
+      starts[most - integers[i]]++;
+    }
+    toStarts(starts);
+    for (int i = 0; i < length; i++) {
+      out[starts[most - integers[i]]++] = i;
+    }
     return true;
+  }
+
+  /** Turns the size of each bucket into where it starts. */
+  private static void toStarts(int[] counts) {
+    for (int bucket = 0, total = 0; bucket < counts.length; bucket++) {
+      int size = counts[bucket];
+      counts[bucket] = total;
+      total += size;
+    }
   }
 
   /**
@@ -135,11 +171,7 @@ final class Sorter implements IndexedOp {
       for (int i = 0; i < count; i++) {
         starts[digit(from[i], shift)]++;
       }
-      for (int digit = 0, total = 0; digit < DIGITS; digit++) {
-        int size = starts[digit];
-        starts[digit] = total;
-        total += size;
-      }
+      toStarts(starts);
       for (int i = 0; i < count; i++) {
         int to = starts[digit(from[i], shift)]++;
         keys[to] = from[i];

@@ -45,7 +45,11 @@ public final class WorkerPool implements AutoCloseable {
 
     final AtomicInteger finished = new AtomicInteger();
     volatile boolean claimed;
+
+    /** That of the first task to fail, whichever thread ran it. */
     volatile @Nullable Throwable failure;
+
+    private int failedTask = Integer.MAX_VALUE;
 
     Batch(Job job, int tasks, int threads) {
       this.threads = threads;
@@ -98,7 +102,14 @@ public final class WorkerPool implements AutoCloseable {
           job.run(thread, task);
         }
       } catch (RuntimeException | Error e) {
-        failure = e;
+        fail(from, e);
+      }
+    }
+
+    private synchronized void fail(int task, Throwable cause) {
+      if (task < failedTask) {
+        failedTask = task;
+        failure = cause;
       }
     }
   }

@@ -2,6 +2,8 @@ package dev.pantograph.runtime.internal.device;
 
 import static dev.pantograph.graph.internal.Errors.require;
 
+import dev.pantograph.compiler.internal.plan.Target;
+import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.graph.internal.Cancellation;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Site;
@@ -10,8 +12,8 @@ import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ResourceType;
 import dev.pantograph.graph.internal.value.ValueType;
-import dev.pantograph.runtime.internal.plan.Abilities;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Something that computes. It is handed only values that it {@link #holds}, and any number of
@@ -49,10 +51,23 @@ public interface Device extends Location {
   /** Compiles a graph of ops that it supports, for exact argument types. */
   Program compile(Graph graph, List<ValueType> argumentTypes);
 
-  /** How it cuts graphs into kernels. */
-  default Abilities abilities() {
-    return Abilities.CPU;
+  /** What it compiles for. */
+  default Target target() {
+    return Target.ofThreads(1, true);
   }
+
+  /**
+   * Compiles a graph whose parameters have unknown sizes, for all calls that meet the conditions
+   * that it records.
+   *
+   * @return null if such calls must be compiled for their exact types
+   */
+  default @Nullable Program compileGeneric(Graph graph, Conditions conditions) {
+    return null;
+  }
+
+  /** Waits until the work that it has been given is done. */
+  default void finish() {}
 
   /** The bytes of its own memory that are held by values which have not been collected. */
   default long liveBytes() {

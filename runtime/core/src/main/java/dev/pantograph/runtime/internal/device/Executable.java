@@ -17,15 +17,7 @@ import org.jspecify.annotations.Nullable;
 public final class Executable {
   private static final int CAPACITY = 32;
 
-  private record Specialization(List<ValueType> types, Program program) {
-    boolean accepts(List<Datum> arguments) {
-      boolean same = arguments.size() == types.size();
-      for (int i = 0; same && i < types.size(); i++) {
-        same = types.get(i).equals(arguments.get(i).type());
-      }
-      return same;
-    }
-  }
+  private record Specialization(List<ValueType> types, Program program) {}
 
   private final Function<List<ValueType>, Program> compiler;
   private final RecentlyUsed<List<ValueType>, Specialization> programs =
@@ -50,7 +42,7 @@ public final class Executable {
 
   public List<Datum> run(List<Datum> arguments) {
     Specialization match = latest;
-    if (match == null || !match.accepts(arguments)) {
+    if (match == null || !areOf(match.types(), arguments)) {
       match = specialize(Operand.typesOf(arguments));
       latest = match;
     }
@@ -64,6 +56,14 @@ public final class Executable {
     if (types.stream().allMatch(ValueType::isStatic)) {
       specialize(types).program().promote();
     }
+  }
+
+  static boolean areOf(List<ValueType> types, List<Datum> arguments) {
+    boolean same = arguments.size() == types.size();
+    for (int i = 0; same && i < types.size(); i++) {
+      same = types.get(i).equals(arguments.get(i).type());
+    }
+    return same;
   }
 
   private Specialization specialize(List<ValueType> types) {

@@ -1,7 +1,7 @@
 package dev.pantograph.runtime.internal.device;
 
+import dev.pantograph.compiler.internal.plan.Group;
 import dev.pantograph.graph.DeviceName;
-import dev.pantograph.runtime.internal.plan.Group;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.IdentityHashMap;
@@ -54,13 +54,14 @@ public final class Recorder implements AutoCloseable {
     return !open.isEmpty();
   }
 
-  /** Runs a group's step. A branch, loop or call is left to the kernels within it. */
+  /** Runs a group's step. */
   public static void time(Device device, Group group, Runnable step) {
     long start = System.nanoTime();
     step.run();
+    device.finish();
     long end = System.nanoTime();
     for (Recorder recorder : open) {
-      if (recorder.devices.contains(device) && group.tasks().get(0).op().regions().isEmpty()) {
+      if (recorder.devices.contains(device)) {
         recorder.add(device, group, start, end);
       }
     }

@@ -142,7 +142,11 @@ public final class Router {
         op,
         key ->
             new Routine(
-                GraphPrinter.name(op), this, types -> Region.of(op, types), new AtomicInteger()));
+                GraphPrinter.name(op),
+                this,
+                types -> Region.of(op, types),
+                List.of(),
+                new AtomicInteger()));
   }
 
   public synchronized <P> CustomDevice.Registration<P> add(

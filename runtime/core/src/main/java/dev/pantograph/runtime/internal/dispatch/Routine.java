@@ -1,17 +1,22 @@
 package dev.pantograph.runtime.internal.dispatch;
 
 import dev.pantograph.graph.DeviceName;
+import dev.pantograph.graph.PantographException;
+import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.internal.Limits;
 import dev.pantograph.graph.internal.build.NanChecks;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.Operand;
+import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.runtime.PlacementPolicy;
 import dev.pantograph.runtime.internal.device.CompositeDevice;
 import dev.pantograph.runtime.internal.device.Device;
+import dev.pantograph.runtime.internal.device.GenericFunction;
 import dev.pantograph.runtime.internal.device.Location;
+import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.device.RecentlyUsed;
 import dev.pantograph.runtime.internal.execution.Run;
 import dev.pantograph.runtime.internal.execution.Schedule;
@@ -48,10 +53,23 @@ public final class Routine implements Work {
       List<Location> results,
       List<Placement.Copy> copies) {}
 
+  /**
+   * The calls on the host whose types differ only in sizes that the function leaves open. {@code
+   * function} is null if those cannot share code.
+   */
+  private record Family(
+      List<ValueType> types, @Nullable GenericFunction function, List<Location> results) {}
+
   private final String name;
   private final Router router;
   private final Function<List<ValueType>, Graph> source;
   private final AtomicInteger compileCount;
+
+  /** The declared type of each input that leaves some sizes open; null for any other. */
+  private final List<@Nullable TensorType> open;
+
+  private final RecentlyUsed<List<ValueType>, Family> families = new RecentlyUsed<>(CAPACITY);
+  private volatile @Nullable Family latestFamily;
   private final RecentlyUsed<List<ValueType>, Graph> graphs = new RecentlyUsed<>(CAPACITY);
   private final RecentlyUsed<Signature, Compiled> compiled = new RecentlyUsed<>(CAPACITY);
 
@@ -63,7 +81,12 @@ public final class Routine implements Work {
       String name,
       Router router,
       Function<List<ValueType>, Graph> source,
+      List<@Nullable TensorType> open,
       AtomicInteger compileCount) {
+    this.open =
+        open.stream().anyMatch(Objects::nonNull) && !router.options().checkNans()
+            ? open
+            : List.of();
     this.name = name;
     this.router = router;
     this.source = source;
@@ -130,23 +153,80 @@ public final class Routine implements Work {
     List<@Nullable Location> locations = router.locate(inputs);
     locations.replaceAll(location -> location instanceof Custom<?> ? null : location);
     DeviceName real = router.customFor(request) != null ? DeviceName.any() : request;
-    compiled.get(new Signature(real, null, types, locations), this::compile).schedule().promote();
+    find(new Signature(real, null, types, locations)).schedule().promote();
   }
 
   private Compiled prepare(Binding binding, List<TensorHandle> inputs, Site site) {
     Compiled code = latest;
     if (code == null || !fits(code.signature(), inputs, site)) {
       code =
-          compiled.get(
+          find(
               new Signature(
-                  site.device(), site.near(), Handles.exactTypes(inputs), router.locate(inputs)),
-              this::compile);
+                  site.device(), site.near(), Handles.exactTypes(inputs), router.locate(inputs)));
       latest = code;
     }
     if (binding.policy() != PlacementPolicy.SILENT) {
       code.copies().forEach(copy -> Policies.enforce(binding.policy(), copy));
     }
     return code;
+  }
+
+  private Compiled find(Signature call) {
+    Family family =
+        open.size() == call.types().size() && !open.isEmpty() && isOnHost(call)
+            ? familyOf(call.types())
+            : null;
+    GenericFunction function = family == null ? null : family.function();
+    Program program = function == null ? null : function.programFor(call.types());
+    return family == null || program == null
+        ? compiled.get(call, this::compile)
+        : new Compiled(
+            call, Scheduler.on(router.devices().host(), program), family.results(), List.of());
+  }
+
+  private Family familyOf(List<ValueType> exact) {
+    List<ValueType> types = new ArrayList<>(exact);
+    for (int i = 0; i < types.size(); i++) {
+      TensorType declared = open.get(i);
+      if (declared != null && declared.isCompatibleWith(exact.get(i))) {
+        types.set(i, declared);
+      }
+    }
+    Family family = latestFamily;
+    if (family == null || !family.types().equals(types)) {
+      family = families.get(types, this::generalize);
+      latestFamily = family;
+    }
+    return family;
+  }
+
+  /**
+   * Some ops import only with known sizes, and a call that is invalid is best explained with them.
+   */
+  private Family generalize(List<ValueType> types) {
+    Device host = router.devices().host();
+    try {
+      Graph graph = lower(types);
+      return new Family(
+          types,
+          staysOn(host, graph) ? new GenericFunction(graph, host, compileCount) : null,
+          Collections.nCopies(graph.results().size(), host));
+    } catch (PantographException failure) {
+      if (failure.code() == Code.CANCELLED) {
+        throw failure;
+      }
+      return new Family(types, null, List.of());
+    }
+  }
+
+  private boolean isOnHost(Signature call) {
+    Device host = router.devices().host();
+    for (Location location : call.locations()) {
+      if (location != null && location != host) {
+        return false;
+      }
+    }
+    return call.near() == null && call.request().matches(host.name());
   }
 
   private boolean fits(Signature signature, List<TensorHandle> inputs, Site site) {
@@ -171,10 +251,7 @@ public final class Routine implements Work {
         router.options().checkNans() ? NanChecks.add(lower(call.types())) : lower(call.types());
     Device host = router.devices().host();
     Compiled code;
-    if (call.near() == null
-        && call.request().matches(host.name())
-        && call.locations().stream().allMatch(location -> location == null || location == host)
-        && staysOn(host, graph)) {
+    if (isOnHost(call) && staysOn(host, graph)) {
       // The usual case needs no placing, which spares its first call two passes.
       code =
           new Compiled(
@@ -211,11 +288,18 @@ public final class Routine implements Work {
 
   /** How many compiled forms it keeps. */
   public int size() {
-    return compiled.size();
+    return compiled.size()
+        + families.values().stream()
+            .map(Family::function)
+            .filter(Objects::nonNull)
+            .mapToInt(GenericFunction::size)
+            .sum();
   }
 
   public void clear() {
     latest = null;
+    latestFamily = null;
+    families.clear();
     compiled.clear();
     graphs.clear();
   }

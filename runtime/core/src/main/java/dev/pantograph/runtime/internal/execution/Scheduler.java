@@ -66,14 +66,17 @@ public final class Scheduler {
                 (type instanceof ResourceType variable ? variable.value() : type)
                         instanceof TensorType tensor
                     && tensor.isStatic())) {
-      Program program = device.compile(graph, types);
-      return new Compiled(
-          (arguments, run) -> program.run(run.receive(device, arguments)), program::promote);
+      return on(device, device.compile(graph, types));
     }
     Executable executable = Executable.of(graph, device);
     return new Compiled(
         (arguments, run) -> executable.run(run.receive(device, arguments)),
         () -> executable.promote(types));
+  }
+
+  public static Schedule on(Device device, Program program) {
+    return new Compiled(
+        (arguments, run) -> program.run(run.receive(device, arguments)), program::promote);
   }
 
   private Schedule driven(Node node, Device device) {

@@ -2,6 +2,7 @@ package dev.pantograph.opencl.internal.driver;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.pantograph.gpu.internal.driver.Capabilities;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.stream.IntStream;
@@ -58,6 +59,18 @@ public record DeviceInfo(
             text(id, CL10.CL_DEVICE_EXTENSIONS).contains("cl_khr_fp64"),
             (number(id, CL10.CL_DEVICE_SINGLE_FP_CONFIG) & CL12.CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
                 != 0);
+  }
+
+  Capabilities capabilities() {
+    return new Capabilities(
+        name,
+        toString(),
+        computeUnits,
+        maxGroupSize,
+        memoryBytes,
+        maxBufferBytes,
+        maxParameterBytes,
+        hasDoubles);
   }
 
   public boolean isGpu() {

@@ -1,5 +1,6 @@
 package dev.pantograph.opencl.internal.driver;
 
+import dev.pantograph.gpu.internal.driver.Accelerator;
 import dev.pantograph.graph.PantographException;
 import java.nio.IntBuffer;
 import java.util.ArrayList;
@@ -86,6 +87,7 @@ public final class Inventory {
   }
 
   public Accelerator open(DeviceInfo device) {
-    return opened.computeIfAbsent(device, Accelerator::new);
+    return opened.computeIfAbsent(
+        device, key -> new Accelerator(device.capabilities(), new OpenClDriver(device)));
   }
 }

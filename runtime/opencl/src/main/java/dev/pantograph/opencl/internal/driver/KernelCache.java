@@ -2,9 +2,9 @@ package dev.pantograph.opencl.internal.driver;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.pantograph.gpu.internal.source.KernelCode;
 import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.internal.Errors;
-import dev.pantograph.opencl.internal.source.KernelCode;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
 import java.util.Map;

@@ -1,0 +1,130 @@
+package dev.pantograph.compiler.internal.lower;
+
+import dev.pantograph.compiler.internal.kernel.Array;
+import dev.pantograph.compiler.internal.kernel.Instruction;
+import dev.pantograph.compiler.internal.kernel.Term;
+import dev.pantograph.compiler.internal.plan.Target;
+import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.ir.Precision;
+import dev.pantograph.graph.internal.op.Binary;
+import dev.pantograph.graph.internal.op.Cast;
+import dev.pantograph.graph.internal.op.Compare;
+import dev.pantograph.graph.internal.op.Elementwise;
+import dev.pantograph.graph.internal.op.Select;
+import dev.pantograph.graph.internal.op.Unary;
+import java.util.List;
+
+/**
+ * The elementwise ops of every dtype, as terms of the five that kernels compute in. A narrow dtype
+ * is rounded or wrapped after each op.
+ */
+record Arithmetic(Target target) {
+  /**
+   * {@code stored} is the dtype of the last operand. An integer divisor or exponent has been
+   * checked.
+   */
+  Term apply(Elementwise op, DType stored, List<Term> operands) {
+    Term x = operands.get(0);
+    Term y = operands.get(operands.size() - 1);
+    if (op instanceof Cast cast) {
+      return cast(x, stored, cast.to());
+    }
+    if (op instanceof Compare compare) {
+      return compare == Compare.EQ || compare == Compare.NE
+          ? x.apply(op, y)
+          : ordered(x, stored).apply(op, ordered(y, stored));
+    }
+    if (op instanceof Binary binary) {
+      return narrowed(binary(binary, stored, x, y), stored);
+    }
+    return op instanceof Select ? Term.of(op, operands) : narrowed(x.apply(op), stored);
+  }
+
+  /** A term that signed comparisons put in the element's order. It is its own inverse. */
+  static Term ordered(Term element, DType stored) {
+    return stored == DType.UINT64 ? element.xor(element.like(Long.MIN_VALUE)) : element;
+  }
+
+  /** It is not rounded or wrapped. */
+  Term binary(Binary op, DType stored, Term x, Term y) {
+    if (op == Binary.POW && x.dtype() == DType.FLOAT32 && !target.hasWorkGroups()) {
+      return power(x, y);
+    }
+    return stored != DType.UINT64
+        ? x.apply(op, y)
+        : switch (op) {
+          case MAX, MIN -> ordered(ordered(x, stored).apply(op, ordered(y, stored)), stored);
+          case FLOOR_DIV, TRUNCATE_DIV -> x.apply(Instruction.UNSIGNED_DIV, DType.INT64, y);
+          case FLOOR_MOD, TRUNCATE_MOD -> x.apply(Instruction.UNSIGNED_MOD, DType.INT64, y);
+          case ADD, SUB, MUL, DIV, POW, ATAN2, AND, OR, XOR -> x.apply(op, y);
+        };
+  }
+
+  /**
+   * {@code exp(y log |x|)} in doubles, whose polynomials leave a float32 within one unit of its
+   * last place.
+   */
+  private static Term power(Term x, Term y) {
+    Term zero = x.like(0);
+    Term one = x.like(1);
+    Term base = x.apply(Unary.ABS);
+    Term size =
+        base.cast(DType.FLOAT64)
+            .apply(Unary.LOG)
+            .mul(y.cast(DType.FLOAT64))
+            .apply(Unary.EXP)
+            .cast(DType.FLOAT32);
+    Term half = y.mul(x.like(0.5));
+    Term whole = y.apply(Unary.FLOOR).eq(y);
+    Term odd = whole.and(half.apply(Unary.FLOOR).apply(Compare.NE, half));
+    Term negative = x.lt(zero).or(one.apply(Binary.DIV, x).lt(zero));
+    Term unsigned = y.eq(zero).or(x.eq(one)).or(base.eq(one).and(whole)).select(one, size);
+    return x.lt(zero)
+        .and(base.lt(x.like(Float.POSITIVE_INFINITY)))
+        .and(whole.not())
+        .select(x.like(Float.NaN), odd.and(negative).select(unsigned.apply(Unary.NEG), unsigned));
+  }
+
+  static Term narrowed(Term value, DType stored) {
+    return switch (stored) {
+      case FLOAT16 -> value.apply(Instruction.ROUND_FLOAT16, DType.FLOAT32);
+      case BFLOAT16 -> value.apply(Instruction.ROUND_BFLOAT16, DType.FLOAT32);
+      case UINT8 -> value.and(Term.of(0xFF));
+      default -> value;
+    };
+  }
+
+  /** The widest float that the device has. */
+  DType widest() {
+    return target.hasDoubles() ? DType.FLOAT64 : DType.FLOAT32;
+  }
+
+  Term cast(Term x, DType from, DType to) {
+    DType loaded = Array.loaded(to);
+    if (from == to) {
+      return x;
+    }
+    if (from == DType.BOOL) {
+      return x.select(Term.of(loaded, 1), Term.of(loaded, 0));
+    }
+    if (to == DType.BOOL) {
+      return x.apply(Compare.NE, x.like(0));
+    }
+    if (from.isFloating() && to == DType.UINT64) {
+      Term half = x.like(0x1p63);
+      return x.apply(Compare.GE, half)
+          .select(x.sub(half).cast(loaded).or(Term.of(loaded, Long.MIN_VALUE)), x.cast(loaded));
+    }
+    Term number = x;
+    if (from == DType.UINT64 && to.isFloating()) {
+      // Halving keeps the last bit, so that the conversion rounds as if it saw all of them.
+      Term half = x.shift(-1).or(x.and(x.like(1))).cast(widest());
+      number = x.lt(x.like(0)).select(half.add(half), x.cast(widest()));
+    }
+    return narrowed(
+        !Precision.isNarrow(to)
+            ? number.cast(loaded)
+            : number.dtype().isFloating() ? number : number.cast(widest()),
+        to);
+  }
+}

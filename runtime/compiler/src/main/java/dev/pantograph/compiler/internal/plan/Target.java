@@ -1,0 +1,31 @@
+package dev.pantograph.compiler.internal.plan;
+
+import dev.pantograph.graph.DType;
+
+/**
+ * The numbers by which a function is compiled for a device.
+ *
+ * @param threads how many threads may share a launch. Only the amount of scratch depends on it
+ * @param groupSize the work items in a work-group, which is a power of two; 0 for a device that has
+ *     threads and vectors instead
+ * @param groups how many work-groups keep the device busy
+ * @param maxTasks the most tasks in one kernel. Cutting a chain there costs one more pass over
+ *     memory
+ */
+public record Target(
+    int threads, int groupSize, int groups, int maxTasks, boolean hasFma, boolean hasDoubles) {
+  private static final int MAX_TASKS = 128;
+
+  public static Target ofThreads(int threads, boolean hasFma) {
+    return new Target(threads, 0, 0, MAX_TASKS, hasFma, true);
+  }
+
+  public boolean hasWorkGroups() {
+    return groupSize > 0;
+  }
+
+  /** Whether its matmul takes a dtype. */
+  public boolean multiplies(DType dtype) {
+    return hasWorkGroups() || dtype == DType.FLOAT32 || dtype == DType.FLOAT64;
+  }
+}

@@ -1,0 +1,233 @@
+package dev.pantograph.compiler.internal.rewrite;
+
+import dev.pantograph.graph.Shape;
+import dev.pantograph.graph.internal.build.ControlFlow;
+import dev.pantograph.graph.internal.build.Region;
+import dev.pantograph.graph.internal.ir.Emitter;
+import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.ir.Graph;
+import dev.pantograph.graph.internal.ir.Node;
+import dev.pantograph.graph.internal.ir.Site;
+import dev.pantograph.graph.internal.ir.Value;
+import dev.pantograph.graph.internal.op.Binary;
+import dev.pantograph.graph.internal.op.Broadcast;
+import dev.pantograph.graph.internal.op.Concat;
+import dev.pantograph.graph.internal.op.Constant;
+import dev.pantograph.graph.internal.op.Convolution;
+import dev.pantograph.graph.internal.op.Cumulative;
+import dev.pantograph.graph.internal.op.Elementwise;
+import dev.pantograph.graph.internal.op.MatMul;
+import dev.pantograph.graph.internal.op.Op;
+import dev.pantograph.graph.internal.op.Order;
+import dev.pantograph.graph.internal.op.Pad;
+import dev.pantograph.graph.internal.op.Reduce;
+import dev.pantograph.graph.internal.op.Reshape;
+import dev.pantograph.graph.internal.op.Scatter;
+import dev.pantograph.graph.internal.op.Slice;
+import dev.pantograph.graph.internal.op.Transpose;
+import dev.pantograph.graph.internal.op.While;
+import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.Operand;
+import dev.pantograph.graph.internal.value.TensorType;
+import dev.pantograph.graph.internal.value.ValueType;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Spares the turns of a loop two kinds of work. What is the same on every turn is done once, before
+ * the loop. And where a turn adds to a total a tensor that is zero but for one row, as the gradient
+ * of indexing does, it adds just that row.
+ */
+final class LoopPass implements Emitter {
+  private final Emitter next;
+
+  /** Where work goes that need not be in the loop; null if this region is no loop's body. */
+  private final @Nullable Emitter outside;
+
+  /** The values that may differ from turn to turn. */
+  private final Set<Operand> varying = new HashSet<>();
+
+  /**
+   * The sums that started at +0. None of their elements is -0, the one number that adding +0 would
+   * change.
+   */
+  private final Set<Operand> totals = new HashSet<>();
+
+  private LoopPass(Emitter next, @Nullable Emitter outside) {
+    this.next = next;
+    this.outside = outside;
+  }
+
+  static Graph apply(Graph graph) {
+    return Region.build(
+            Operand.typesOf(graph.parameters()),
+            (emitter, parameters) -> new LoopPass(emitter, null).inline(graph, parameters))
+        .graph();
+  }
+
+  @Override
+  public List<? extends Operand> emit(Op op, List<? extends Operand> inputs, Site site) {
+    if (op instanceof Constant constant) {
+      return List.of(constant.value());
+    }
+    if (outside != null && Collections.disjoint(varying, inputs) && isWorthHoisting(op, inputs)) {
+      return outside.emit(op, inputs, site);
+    }
+    List<? extends Operand> results =
+        !Regions.isSteady(op, inputs)
+            ? add(op, inputs, site)
+            : op instanceof While loop
+                ? loop(loop, inputs, site)
+                : ControlFlow.rewrite(
+                    next.at(site), op, inputs, inner -> new LoopPass(inner, null));
+    varying.addAll(results);
+    return results;
+  }
+
+  private List<? extends Operand> add(Op op, List<? extends Operand> inputs, Site site) {
+    int side =
+        op == Binary.ADD
+            ? IntStream.of(0, 1).filter(i -> totals.contains(inputs.get(i))).findFirst().orElse(-1)
+            : -1;
+    if (side < 0) {
+      return next.emit(op, inputs, site);
+    }
+    Operand total = inputs.get(side);
+    Node scatter = source(inputs.get(1 - side));
+    boolean oneRow =
+        scatter != null
+            && scatter.op() == Scatter.SCATTER_ADD
+            && isZeros(scatter.input(0))
+            && scatter.input(1).tensorType().shape().equals(Shape.of(1))
+            && total.type().equals(inputs.get(1 - side).type())
+            && scatter.result().type().isStatic();
+    Emitter here = next.at(site);
+    List<? extends Operand> results =
+        scatter == null || !oneRow
+            ? next.emit(op, inputs, site)
+            : List.of(
+                here.wrap(total)
+                    .reshape(scatter.result().tensorType().shape().toArray())
+                    .apply(
+                        Scatter.SCATTER_ADD,
+                        here.wrap(scatter.input(1)),
+                        here.wrap(scatter.input(2)))
+                    .reshape(total.tensorType().shape().toArray())
+                    .operand());
+    totals.addAll(results);
+    return results;
+  }
+
+  /** The node that computed a value's elements. */
+  private static @Nullable Node source(Operand operand) {
+    Node node = operand instanceof Value value ? value.node() : null;
+    return node != null && node.op() instanceof Reshape ? source(node.input(0)) : node;
+  }
+
+  private static boolean isZeros(Operand operand) {
+    HostArray constant = operand.constant();
+    Node node = operand instanceof Value value ? value.node() : null;
+    return constant != null
+        ? constant.dtype().isFloating() && constant.contentEquals(HostArray.zeros(constant.type()))
+        : node != null
+            && (node.op() instanceof Broadcast || node.op() instanceof Reshape)
+            && isZeros(node.input(0));
+  }
+
+  /** Whether a value is another with things added to it. */
+  private static boolean growsFrom(Value value, Value start) {
+    Set<Value> seen = new HashSet<>();
+    for (Deque<Value> pending = new ArrayDeque<>(List.of(value)); !pending.isEmpty(); ) {
+      Node node = pending.remove().node();
+      if (node != null && node.op() == Binary.ADD) {
+        node.inputs().stream().filter(seen::add).forEach(pending::add);
+      }
+    }
+    return seen.contains(start);
+  }
+
+  /** A part of the state that the body hands on unchanged is no part of the new loop's. */
+  private List<Operand> loop(While loop, List<? extends Operand> inputs, Site site) {
+    Graph body = loop.body();
+    List<Integer> changing =
+        IntStream.range(0, loop.stateSize())
+            .filter(i -> body.results().get(i) != body.parameters().get(i))
+            .boxed()
+            .toList();
+    List<ValueType> types = changing.stream().map(i -> body.parameters().get(i).type()).toList();
+    UnaryOperator<List<Operand>> withState =
+        state -> {
+          List<Operand> all = new ArrayList<>(inputs);
+          IntStream.range(0, state.size()).forEach(i -> all.set(changing.get(i), state.get(i)));
+          return all;
+        };
+    Region step =
+        Region.build(
+            types,
+            (emitter, state) -> {
+              LoopPass pass = new LoopPass(emitter, this);
+              List<Operand> arguments = withState.apply(Expr.operands(state));
+              pass.varying.addAll(Expr.operands(state));
+              changing.stream()
+                  .filter(
+                      i ->
+                          isZeros(inputs.get(i))
+                              && growsFrom(body.results().get(i), body.parameters().get(i)))
+                  .forEach(i -> pass.totals.add(arguments.get(i)));
+              return changing.stream().map(pass.inline(body, pass.wrap(arguments))::get).toList();
+            });
+    Region test =
+        Region.build(
+            types,
+            (emitter, state) ->
+                new LoopPass(emitter, null)
+                    .inline(loop.condition(), emitter.wrap(withState.apply(Expr.operands(state)))));
+    return withState
+        .apply(
+            Expr.operands(
+                ControlFlow.loop(
+                    next.at(site),
+                    next.wrap(changing.stream().map(inputs::get).toList()),
+                    test,
+                    step)))
+        .subList(0, loop.stateSize());
+  }
+
+  /**
+   * It must have no effect and be unable to fail, since the loop may never run. Nor may it
+   * broadcast: storing that would cost more than computing it where it is used.
+   */
+  private static boolean isWorthHoisting(Op op, List<? extends Operand> inputs) {
+    if (!inputs.stream()
+        .allMatch(input -> input.type() instanceof TensorType type && type.isStatic())) {
+      return false;
+    }
+    boolean safe =
+        op instanceof Elementwise
+            || op instanceof Reduce
+            || op instanceof MatMul
+            || op instanceof Convolution
+            || op instanceof Reshape
+            || op instanceof Transpose
+            || op instanceof Concat
+            || op instanceof Pad
+            || op instanceof Cumulative
+            || op instanceof Order
+            || (op instanceof Slice && inputs.get(1).constant() != null);
+    if (!safe || !(op.infer(inputs).get(0) instanceof TensorType result) || !result.isStatic()) {
+      return false;
+    }
+    return !(op instanceof Elementwise)
+        || (!(op instanceof Binary binary && binary.mayFail(result.dtype()))
+            && inputs.stream()
+                .anyMatch(input -> input.tensorType().shape().equals(result.shape())));
+  }
+}

@@ -1,0 +1,29 @@
+package dev.pantograph.compiler.internal.schedule;
+
+import dev.pantograph.compiler.internal.nest.Launch;
+import dev.pantograph.compiler.internal.nest.Nest;
+import dev.pantograph.compiler.internal.nest.Walk;
+import dev.pantograph.compiler.internal.plan.Target;
+import dev.pantograph.compiler.internal.view.Buffers;
+import java.util.List;
+
+/** Chooses how work is divided on a target. */
+public final class Schedules {
+  /** The most elements of a tensor for which code is written out one by one. */
+  public static final int MAX_UNROLLED = Unrolling.MAX_POINTS;
+
+  private Schedules() {}
+
+  /** The launches run one after another. Their scratch is added to {@code buffers}. */
+  public static List<Launch> of(Nest nest, Target target, Buffers buffers) {
+    if (target.hasWorkGroups()) {
+      return WorkGroups.schedule(nest, target, buffers);
+    }
+    Launch unrolled = Unrolling.schedule(nest, new VectorRules(target.hasFma()));
+    return unrolled != null ? List.of(unrolled) : Tiles.schedule(nest, target, buffers, true);
+  }
+
+  public static List<Launch> of(Walk walk, Target target, Buffers buffers) {
+    return List.of(Walks.schedule(walk, target, buffers));
+  }
+}

@@ -1,0 +1,373 @@
+package dev.pantograph.compiler.internal.schedule;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.pantograph.compiler.internal.kernel.Lanes;
+import dev.pantograph.compiler.internal.kernel.Stmt;
+import dev.pantograph.compiler.internal.kernel.Term;
+import dev.pantograph.compiler.internal.nest.Launch;
+import dev.pantograph.compiler.internal.nest.LaunchWriter;
+import dev.pantograph.compiler.internal.nest.Line;
+import dev.pantograph.compiler.internal.nest.Nest;
+import dev.pantograph.compiler.internal.nest.NestWriter;
+import dev.pantograph.compiler.internal.plan.Target;
+import dev.pantograph.compiler.internal.size.Size;
+import dev.pantograph.compiler.internal.view.Buffer;
+import dev.pantograph.compiler.internal.view.Buffers;
+import dev.pantograph.compiler.internal.view.Layout;
+import dev.pantograph.compiler.internal.view.View;
+import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.op.Reduction;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * A nest for threads and vectors. Each work item is a chunk of tiles, and all of the nest's {@link
+ * Passes} run on one tile before the next starts, so that what one leaves for another stays in
+ * cache.
+ *
+ * <p>The lanes go along the rows. Where those are too short for a vector, as in a softmax over ten
+ * classes, the lanes go <em>sideways</em>, down the columns.
+ */
+final class Tiles {
+  private static final int MAX_SIDEWAYS_COLUMNS = 15;
+  private static final int MIN_SIDEWAYS_ROWS = 64;
+
+  /**
+   * The scalar operations that must turn into vector ones to pay for each array that lies the other
+   * way.
+   */
+  private static final int COPY_COST = 4;
+
+  /** A shorter run is moved faster by a loop than by a call. */
+  private static final int MIN_COPIED_RUN = 16;
+
+  private final Nest nest;
+  private final Buffers buffers;
+  private final VectorRules rules;
+  private final Extents extents;
+  private final boolean sideways;
+  private final Passes passes;
+  private final Tiling tiling;
+  private final int threads;
+  private final LaunchWriter code = new LaunchWriter();
+
+  /** Where each value waits for the later loops that need it. */
+  private final Map<Line, Scratch> homes = new IdentityHashMap<>();
+
+  private final List<Scratch> spare = new ArrayList<>();
+
+  /** For each output that is accumulated, the buffer of the chunks' copies. */
+  private final Map<Buffer, Buffer> partials = new HashMap<>();
+
+  /**
+   * @param corner the coordinates of its first point
+   */
+  private record Tile(Term chunk, List<Term> corner, Term rows, Term columns) {}
+
+  private Tiles(Nest nest, Target target, Buffers buffers, boolean divisible) {
+    this.nest = nest;
+    this.buffers = buffers;
+    rules = new VectorRules(target.hasFma());
+    extents = new Extents(nest);
+    sideways = suitsSideways();
+    passes = new Passes(nest, extents, rules, sideways ? -2 : -1);
+    tiling = Tiling.of(nest, isCopy() ? 2 : passes.cost(), divisible);
+    threads = tiling.chunks().is(1) ? 1 : target.threads();
+  }
+
+  /**
+   * Outputs that are accumulated take further launches: to reset them, and to combine the chunks'
+   * copies.
+   */
+  static List<Launch> schedule(Nest nest, Target target, Buffers buffers, boolean divisible) {
+    Tiles tiles = new Tiles(nest, target, buffers, divisible);
+    Size copies = tiles.tiling.copies();
+    List<Launch> before = new ArrayList<>();
+    List<Launch> after = new ArrayList<>();
+    for (Line.Accumulate total : nest.lines(Line.Accumulate.class)) {
+      Buffer output = total.view().buffer();
+      Buffer partial =
+          copies.is(1) ? output : buffers.tensor(output.dtype(), List.of(copies, output.size()));
+      tiles.partials.put(output, partial);
+      before.addAll(Schedules.of(NestWriter.reset(partial, total.kind()), target, buffers));
+      if (partial != output) {
+        Nest combination = NestWriter.combine(partial, output, total.kind());
+        after.addAll(
+            copies.isKnown()
+                ? Schedules.of(combination, target, buffers)
+                : schedule(combination, target, buffers, false));
+      }
+    }
+    before.add(tiles.write());
+    before.addAll(after);
+    return before;
+  }
+
+  private boolean suitsSideways() {
+    if (!nest.columns().isAtMost(MAX_SIDEWAYS_COLUMNS)
+        || nest.rows().isAtMost(MIN_SIDEWAYS_ROWS - 1)) {
+      return false;
+    }
+    int gain = 0;
+    for (Line line : nest.lines()) {
+      View view = line.view();
+      if (line instanceof Line.Accumulate && view != null && view.skips(-2)) {
+        return false;
+      }
+      gain +=
+          extents.of(line) != Extents.Extent.POINT && !(line instanceof Line.Fold)
+              ? 0
+              : line instanceof Line.Compute compute
+                  ? rules.cost(compute.value())
+                  : view != null && view.skips(-2) ? 1 - COPY_COST : 1;
+    }
+    return gain > 0 || (gain == 0 && nest.lines().size() == 1);
+  }
+
+  private boolean isCopy() {
+    return nest.lines().size() == 2
+        && nest.lines().get(0) instanceof Line.Read from
+        && nest.lines().get(1) instanceof Line.Write to
+        && from.view().dtype() == to.view().dtype()
+        && Stream.of(from.view(), to.view()).allMatch(view -> view.moves(-1) && !view.skips(-1))
+        && !nest.columns().isAtMost(MIN_COPIED_RUN - 1);
+  }
+
+  private Launch write() {
+    if (tiling.chunks().is(1)) {
+      chunk(Term.of(0));
+    } else {
+      code.forEachItem(this::chunk);
+    }
+    return code.finish(tiling.chunks(), nest.points().times(passes.cost()));
+  }
+
+  private void chunk(Term chunk) {
+    Term perChunk = code.size(tiling.tilesPerChunk());
+    Term first = code.let(chunk.mul(perChunk));
+    code.forEach(
+        first,
+        tiling.chunks().is(1) ? perChunk : first.add(perChunk).min(code.size(tiling.tiles())),
+        Stmt.Spread.SERIAL,
+        index -> {
+          int last = nest.dims().size() - 1;
+          List<Size> counts = new ArrayList<>(nest.dims().subList(0, last - 1));
+          counts.addAll(List.of(tiling.rowTiles(), tiling.columnTiles()));
+          List<Term> corner = new ArrayList<>(code.unravel(index, code.sizes(counts)));
+          Term rows = extent(corner, last - 1, tiling.tileRows());
+          Term columns = extent(corner, last, tiling.tileColumns());
+          tile(new Tile(chunk, corner, rows, columns));
+        });
+  }
+
+  /** Turns the number of a tile along an axis into its first coordinate, and gives its length. */
+  private Term extent(List<Term> corner, int axis, Size length) {
+    Term full = code.size(length);
+    corner.set(axis, code.let(corner.get(axis).mul(full)));
+    return length.is(1) || length.equals(nest.dims().get(axis))
+        ? full
+        : code.let(code.size(nest.dims().get(axis)).sub(corner.get(axis)).min(full));
+  }
+
+  private Function<Layout, Term> address(Tile tile, Term row, Term column) {
+    return layout ->
+        code.address(layout, tile.corner())
+            .add(code.offset(layout, layout.rank() - 2, row))
+            .add(code.offset(layout, layout.rank() - 1, column));
+  }
+
+  private void tile(Tile tile) {
+    if (isCopy()) {
+      code.forEach(
+          tile.rows(),
+          row -> {
+            List<Term.Load> ends =
+                nest.lines().stream()
+                    .map(
+                        line ->
+                            code.element(
+                                requireNonNull(line.view()), address(tile, row, Term.of(0))))
+                    .toList();
+            code.add(new Stmt.Copy(ends.get(0), ends.get(1), tile.columns()));
+          });
+      return;
+    }
+    Map<Term.Var, Term> uniform = new HashMap<>();
+    Point anywhere =
+        new Point(
+            code,
+            address(tile, Term.of(0), Term.of(0)),
+            name -> requireNonNull(uniform.get(name)),
+            rules);
+    for (Line line : nest.lines()) {
+      // A variable, so that it is an argument of the loops even if it is a literal.
+      if (extents.of(line) == Extents.Extent.UNIFORM) {
+        uniform.put(line.name(), code.variable(anywhere.write(line)));
+      }
+    }
+    for (Passes.Pass pass : passes.all) {
+      for (Line line : pass.lines) {
+        if (passes.lastReader(line) != null) {
+          homes.put(
+              line,
+              scratch(
+                  requireNonNull(line.name()).dtype(),
+                  extents.of(line) == Extents.Extent.ROW
+                      ? tiling.tileRows()
+                      : tiling.tileRows().times(tiling.tileColumns())));
+        }
+        if (line instanceof Line.Fold fold) {
+          code.forEach(
+              tile.rows(),
+              row ->
+                  code.store(
+                      home(line, row, Term.of(0)),
+                      Term.of(fold.kind().identity(fold.name().dtype()), 0)));
+        }
+      }
+      pass(pass, tile, uniform);
+      nest.lines().stream()
+          .filter(line -> homes.containsKey(line) && passes.lastReader(line) == pass)
+          .forEach(line -> spare.add(requireNonNull(homes.get(line))));
+    }
+  }
+
+  private Scratch scratch(DType dtype, Size length) {
+    for (int i = spare.size() - 1; i >= 0; i--) {
+      if (spare.get(i).buffer().dtype() == dtype && spare.get(i).length().equals(length)) {
+        return spare.remove(i);
+      }
+    }
+    return Scratch.of(buffers, dtype, length, threads);
+  }
+
+  private Term.Load home(Line line, Term row, Term column) {
+    return requireNonNull(homes.get(line))
+        .at(
+            code,
+            extents.of(line) == Extents.Extent.ROW
+                ? row
+                : sideways
+                    ? column.mul(code.argument(tiling.tileRows())).add(row)
+                    : row.mul(code.argument(tiling.tileColumns())).add(column));
+  }
+
+  /**
+   * Whether each row follows the last in all that a loop touches, so that short rows can run as one
+   * long one.
+   */
+  private boolean isSeamless(Passes.Pass pass) {
+    return tiling.columnTiles().is(1)
+        && Stream.concat(pass.lines.stream(), pass.inputs.stream())
+            .allMatch(
+                line ->
+                    extents.of(line) != Extents.Extent.ROW
+                        && ((passes.passOf(line) != null && passes.passOf(line) != pass)
+                            || line.layouts().stream()
+                                .allMatch(
+                                    layout ->
+                                        layout
+                                            .stride(-2)
+                                            .equals(layout.stride(-1).times(nest.columns())))));
+  }
+
+  private void pass(Passes.Pass pass, Tile tile, Map<Term.Var, Term> uniform) {
+    BiConsumer<Term, Term> body =
+        (row, column) -> new Cell(pass, tile, row, column, uniform).write();
+    if (pass.perRow) {
+      Outliner.call(
+          code, Term.of(1), tile.rows(), 0, (outer, lane) -> body.accept(lane, Term.of(0)));
+    } else if (isSeamless(pass) && !sideways) {
+      Outliner.call(code, Term.of(1), tile.rows().mul(tile.columns()), 0, body);
+    } else if (sideways) {
+      Outliner.call(
+          code, tile.columns(), tile.rows(), 0, (outer, lane) -> body.accept(lane, outer));
+    } else {
+      Outliner.call(
+          code,
+          tile.rows(),
+          tile.columns(),
+          tiling.columnTiles().is(1) && nest.columns().isKnown() && !tiling.tileRows().is(1)
+              ? (int) nest.columns().value()
+              : 0,
+          body);
+    }
+  }
+
+  /** What one loop does at one point of a tile. */
+  private final class Cell {
+    private final Passes.Pass pass;
+    private final Tile tile;
+    private final Term row;
+    private final Term column;
+    private final Map<Term.Var, Term> values;
+    private final Point point;
+
+    Cell(Passes.Pass pass, Tile tile, Term row, Term column, Map<Term.Var, Term> uniform) {
+      this.pass = pass;
+      this.tile = tile;
+      this.row = row;
+      this.column = column;
+      this.values = new HashMap<>(uniform);
+      this.point = new Point(code, address(tile, row, column), this::value, rules);
+    }
+
+    private Term value(Term.Var name) {
+      Term value = values.get(name);
+      if (value == null) {
+        Line line = extents.definition(name);
+        value = passes.passOf(line) == null ? point.write(line) : code.let(home(line, row, column));
+        values.put(name, value);
+      }
+      return value;
+    }
+
+    void write() {
+      for (Line line : pass.lines) {
+        Term value = point.write(line);
+        if (line instanceof Line.Fold fold) {
+          combine(home(line, row, column), sideways, fold.kind(), value);
+        } else if (line instanceof Line.Accumulate total) {
+          Buffer output = total.view().buffer();
+          Term copy =
+              tiling.copies().is(1) ? Term.of(0) : tile.chunk().mul(code.size(output.size()));
+          combine(
+              code.array(requireNonNull(partials.get(output)))
+                  .at(copy.add(point.address().apply(total.view().layout()))),
+              total.view().moves(passes.axisOf(line)),
+              total.kind(),
+              value);
+        } else if (line.name() != null) {
+          values.put(line.name(), value);
+          if (homes.containsKey(line)) {
+            code.store(home(line, row, column), value);
+          }
+        }
+      }
+    }
+
+    private void combine(Term.Load total, boolean eachLaneItsOwn, Reduction kind, Term value) {
+      if (eachLaneItsOwn) {
+        code.store(total, total.apply(kind.combiner(), value));
+        return;
+      }
+      Size room =
+          (pass.perRow ? Size.ONE : sideways ? tiling.tileColumns() : tiling.tileRows())
+              .plus(Lanes.STRIPE_BYTES / Lanes.GRAIN_BYTES)
+              .times(Lanes.grain(value.dtype()));
+      code.add(
+          new Stmt.Accumulate(
+              total,
+              kind,
+              value,
+              Scratch.of(buffers, value.dtype(), room, threads).at(code, Term.of(0))));
+    }
+  }
+}

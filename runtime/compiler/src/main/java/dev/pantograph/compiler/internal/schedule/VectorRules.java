@@ -1,0 +1,161 @@
+package dev.pantograph.compiler.internal.schedule;
+
+import dev.pantograph.compiler.internal.kernel.Instruction;
+import dev.pantograph.compiler.internal.kernel.KernelWriter;
+import dev.pantograph.compiler.internal.kernel.Lanes;
+import dev.pantograph.compiler.internal.kernel.Term;
+import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.op.Binary;
+import dev.pantograph.graph.internal.op.Cast;
+import dev.pantograph.graph.internal.op.Elementwise;
+import dev.pantograph.graph.internal.op.Unary;
+import dev.pantograph.graph.internal.value.ArrayBytes;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What HotSpot 17 turns into vector instructions, and the formulas in those for ops that have none
+ * of their own.
+ */
+record VectorRules(boolean hasFma) {
+  /** The {@link #width} of what has no vector form. */
+  static final int SCALAR = -1;
+
+  /** The width of what takes only masks, and so suits lanes of any width. */
+  static final int ANY = 0;
+
+  private static final Map<List<Object>, Integer> FORMULA_SIZES = new ConcurrentHashMap<>();
+
+  /** The width that serves two pieces of code. */
+  static int both(int a, int b) {
+    return a == ANY || a == b ? b : b == ANY ? a : SCALAR;
+  }
+
+  /** The bytes of a lane that holds an element as it is stored. */
+  static int width(DType stored) {
+    return stored == DType.BOOL
+        ? ANY
+        : ArrayBytes.width(stored) >= Integer.BYTES ? ArrayBytes.width(stored) : SCALAR;
+  }
+
+  /** Of one op, which may have a formula. */
+  int width(Term op) {
+    return formulaSize(op) > 0 ? width(op.dtype()) : directWidth(op);
+  }
+
+  static int directWidth(Term op) {
+    DType operand =
+        op instanceof Term.Machine
+            ? op.dtype()
+            : op.operands().get(op.operands().size() - 1).dtype();
+    boolean exists =
+        op instanceof Term.Apply apply
+            ? hasInstruction(apply.op(), operand)
+            : switch (((Term.Machine) op).op()) {
+              case MULTIPLY_ADD,
+                  MULTIPLY_HIGH,
+                  REINTERPRET,
+                  SHIFT_LEFT,
+                  SHIFT_RIGHT,
+                  SIN_WHERE,
+                  COS_WHERE ->
+                  true;
+              case QUOTIENT, UNSIGNED_DIV, UNSIGNED_MOD, ROUND_FLOAT16, ROUND_BFLOAT16 -> false;
+            };
+    return exists ? width(operand) : SCALAR;
+  }
+
+  private static boolean hasInstruction(Elementwise op, DType dtype) {
+    if (dtype == DType.BOOL) {
+      return op == Binary.AND || op == Binary.OR || op == Unary.NOT;
+    }
+    if (op instanceof Unary unary) {
+      return switch (unary) {
+        case NEG, ABS, NOT, SQRT -> true;
+        case SIGN,
+            FLOOR,
+            CEIL,
+            ROUND,
+            EXP,
+            EXPM1,
+            LOG,
+            LOG1P,
+            SIN,
+            COS,
+            TAN,
+            ASIN,
+            ACOS,
+            ATAN,
+            SINH,
+            COSH,
+            TANH,
+            ERF,
+            ERFC ->
+            false;
+      };
+    }
+    if (op instanceof Binary binary) {
+      return switch (binary) {
+        case ADD, SUB, MUL, DIV, MAX, MIN, AND, OR, XOR -> true;
+        case POW, ATAN2, FLOOR_DIV, FLOOR_MOD, TRUNCATE_DIV, TRUNCATE_MOD -> false;
+      };
+    }
+    return !(op instanceof Cast cast) || (dtype == DType.INT32 && cast.to() == DType.FLOAT32);
+  }
+
+  /** Roughly how many instructions one op takes. */
+  int cost(Term op) {
+    return op instanceof Term.Machine machine && machine.op() == Instruction.MULTIPLY_HIGH
+        ? Lanes.MULTIPLY_HIGH_COST
+        : Math.max(1, formulaSize(op));
+  }
+
+  private int formulaSize(Term op) {
+    return !(op instanceof Term.Apply apply && apply.op() instanceof Unary unary)
+        ? 0
+        : FORMULA_SIZES.computeIfAbsent(
+            List.of(unary, op.dtype(), hasFma),
+            key -> {
+              KernelWriter code = new KernelWriter();
+              return code.nested(
+                      () -> formula(unary, new Quantity(code, code.variable(op.dtype()), hasFma)))
+                  .size();
+            });
+  }
+
+  /** Writes one op's formula if it has one, and gives what is left to compute. */
+  Term expand(KernelWriter code, Term op) {
+    Quantity result =
+        op instanceof Term.Apply apply && apply.op() instanceof Unary unary
+            ? formula(unary, new Quantity(code, code.let(op.operands().get(0)), hasFma))
+            : null;
+    return result == null ? op : result.term();
+  }
+
+  private @Nullable Quantity formula(Unary op, Quantity x) {
+    if (x.dtype() == DType.BOOL) {
+      return null;
+    }
+    if (op == Unary.SIGN) {
+      return x.gt(0).select(x.like(1), x.lt(0).select(x.like(-1), x));
+    }
+    if (!x.dtype().isFloating()) {
+      return null;
+    }
+    Polynomials polynomials = new Polynomials(x.dtype());
+    boolean single = x.dtype() == DType.FLOAT32;
+    return switch (op) {
+      case EXP -> polynomials.exp(x);
+      case EXPM1 -> polynomials.expm1(x);
+      case LOG -> polynomials.log(x);
+      case LOG1P -> polynomials.log1p(x);
+      case TANH -> polynomials.tanh(x);
+      case ERF -> single ? polynomials.erf(x) : null;
+      case ERFC -> single ? polynomials.erfc(x) : null;
+      case SIN, COS -> hasFma ? polynomials.wave(x, op == Unary.COS) : null;
+      case NEG, ABS, SIGN, NOT, FLOOR, CEIL, ROUND, SQRT, TAN, ASIN, ACOS, ATAN, SINH, COSH -> null;
+    };
+  }
+}

@@ -1,0 +1,102 @@
+package dev.pantograph.compiler.internal.size;
+
+import dev.pantograph.graph.internal.value.TensorType;
+import dev.pantograph.graph.internal.value.ValueType;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Sizes as a flat list of arithmetic, so that a call finds all of them in well under a microsecond.
+ * It may be shared once nothing more is added.
+ */
+public final class SizeTable {
+  private enum Code {
+    CONSTANT,
+    SYMBOL,
+    ADD,
+    MULTIPLY,
+    FLOOR_DIV,
+    MIN,
+    MAX
+  }
+
+  /** The operands are earlier positions; or a value; or an argument and an axis. */
+  private record Entry(Code code, long left, int right) {}
+
+  private final List<Entry> entries = new ArrayList<>();
+  private final Map<Entry, Integer> entryPositions = new HashMap<>();
+  private final Map<Size, Integer> positions = new HashMap<>();
+
+  /** Where {@link #evaluate} puts a size, which is added if it is new. */
+  public int positionOf(Size size) {
+    Integer known = positions.get(size);
+    if (known == null) {
+      known =
+          size.isKnown()
+              ? add(Code.CONSTANT, size.value(), 0)
+              : size.terms().entrySet().stream()
+                  .map(term -> product(term.getValue(), term.getKey()))
+                  .reduce((a, b) -> add(Code.ADD, a, b))
+                  .orElseThrow();
+      positions.put(size, known);
+    }
+    return known;
+  }
+
+  private int product(long coefficient, Map<Size.Atom, Integer> powers) {
+    List<Integer> factors = new ArrayList<>();
+    powers.forEach((atom, power) -> factors.addAll(Collections.nCopies(power, positionOf(atom))));
+    if (coefficient != 1 || factors.isEmpty()) {
+      factors.add(add(Code.CONSTANT, coefficient, 0));
+    }
+    return factors.stream().reduce((a, b) -> add(Code.MULTIPLY, a, b)).orElseThrow();
+  }
+
+  private int positionOf(Size.Atom atom) {
+    if (atom instanceof Size.Derived derived) {
+      return add(
+          Code.valueOf(derived.operation().name()),
+          positionOf(derived.left()),
+          positionOf(derived.right()));
+    }
+    return add(Code.SYMBOL, ((Size.Symbol) atom).argument(), ((Size.Symbol) atom).axis());
+  }
+
+  private int add(Code code, long left, int right) {
+    return entryPositions.computeIfAbsent(
+        new Entry(code, left, right),
+        entry -> {
+          entries.add(entry);
+          return entries.size() - 1;
+        });
+  }
+
+  public int length() {
+    return entries.size();
+  }
+
+  /**
+   * Finds the values at the positions from {@code from} on.
+   *
+   * @throws ArithmeticException if one overflows, or divides by zero
+   */
+  public void evaluate(List<ValueType> arguments, long[] values, int from) {
+    for (int i = from; i < values.length; i++) {
+      Entry entry = entries.get(i);
+      int left = (int) entry.left();
+      values[i] =
+          switch (entry.code()) {
+            case CONSTANT -> entry.left();
+            case SYMBOL -> ((TensorType) arguments.get(left)).shape().dim(entry.right());
+            case ADD -> Math.addExact(values[left], values[entry.right()]);
+            case MULTIPLY -> Math.multiplyExact(values[left], values[entry.right()]);
+            case FLOOR_DIV -> Math.floorDiv(values[left], values[entry.right()]);
+            case MIN -> Math.min(values[left], values[entry.right()]);
+            case MAX -> Math.max(values[left], values[entry.right()]);
+          };
+    }
+  }
+}

@@ -1,0 +1,156 @@
+package dev.pantograph.runtime.internal.codegen;
+
+import dev.pantograph.compiler.internal.kernel.Kernel;
+import dev.pantograph.compiler.internal.kernel.Lanes;
+import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.TensorType;
+import dev.pantograph.runtime.internal.device.RecentlyUsed;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** The code of a loop that kernels {@link Stmt.Call call}, in whichever tier is ready. */
+final class SharedLoop {
+  private static final RecentlyUsed<Kernel, SharedLoop> CACHE = new RecentlyUsed<>(4096);
+
+  /** The most grains in a row that has code of its own. */
+  private static final int MAX_NARROW = 8;
+
+  /** Room in a warm-up's arrays for offsets, and for an accumulation's partial results. */
+  private static final int SLACK = 256;
+
+  private final Kernel kernel;
+  private final KernelBody sequential;
+
+  /**
+   * For the lanes that fill whole grains: first for any number of them, then for rows of one grain,
+   * of two, and so on. There are none if the loop has no vector form.
+   */
+  private final List<Tiered<KernelBody>> tiers = new ArrayList<>();
+
+  private final int grain;
+
+  /** Whether doing a lane twice is harmless, so that the last vector may overlap the one before. */
+  private final boolean repeatable;
+
+  private SharedLoop(Kernel kernel) {
+    this.kernel = kernel;
+    LoopShape shape = LoopShape.of(kernel);
+    sequential = LoopEmitter.emit(shape, LoopEmitter.Form.SEQUENTIAL, 0);
+    grain = shape.hasLanes() ? Lanes.grain(shape.dtype()) : 1;
+    repeatable = shape.isRepeatable();
+    if (shape.hasLanes()) {
+      KernelBody plain =
+          shape.folds().isEmpty()
+              ? sequential
+              : LoopEmitter.emit(shape, LoopEmitter.Form.STRIPED, 0);
+      for (int count = 0;
+          count <= Math.min(MAX_NARROW, shape.budget() / 2 / shape.operations());
+          count++) {
+        int width = count * grain;
+        tiers.add(
+            new Tiered<>(
+                kernel,
+                plain,
+                () ->
+                    VectorSyntax.compiles(shape)
+                        ? LoopEmitter.emit(shape, LoopEmitter.Form.VECTOR, width)
+                        : plain,
+                body ->
+                    width == 0 ? exercise(body, grain, 5 * grain) : exercise(body, width, width)));
+      }
+    }
+  }
+
+  static SharedLoop of(Kernel kernel) {
+    return CACHE.get(kernel, SharedLoop::new);
+  }
+
+  /**
+   * Generated code calls this. See {@link KernelBody#run}, and for {@code width}, {@link
+   * Stmt.Call}.
+   */
+  void run(Object[] arrays, int[] arguments, SharedLoop[] unused, int lanes, int width) {
+    int whole = tiers.isEmpty() ? 0 : lanes & -grain;
+    if (whole > 0) {
+      Tiered<KernelBody> tier = tierFor(width);
+      KernelBody body = tier.use((long) arguments[kernel.arrays().size()] * whole);
+      // Rows of a new width need not wait for their own code.
+      body = tier.isWarm() || !tiers.get(0).isWarm() ? body : tiers.get(0).use(0);
+      body.run(arrays, arguments, unused, 0, 0, whole);
+      if (whole < lanes && repeatable && tier.isWarm()) {
+        body.run(arrays, arguments, unused, 0, lanes - grain, lanes);
+        return;
+      }
+    }
+    if (whole < lanes) {
+      sequential.run(arrays, arguments, unused, 0, whole, lanes);
+    }
+  }
+
+  /** Asks for the vector tier now, if rows of this width would use it. */
+  void promote(int width) {
+    if (!tiers.isEmpty() && (width == 0 || width >= grain)) {
+      tierFor(width).promote();
+    }
+  }
+
+  private Tiered<KernelBody> tierFor(int width) {
+    int count = width >> Integer.numberOfTrailingZeros(grain);
+    return tiers.get(count >= tiers.size() || (repeatable && count * grain != width) ? 0 : count);
+  }
+
+  /**
+   * Takes every path through the code: C2 leaves out any that it has not seen, and would start over
+   * on meeting one. Integers are 1, which is a safe offset, index and divisor.
+   */
+  private Runnable exercise(KernelBody body, int narrowest, int widest) {
+    Object[] arrays =
+        kernel.arrays().stream()
+            .map(
+                array -> {
+                  HostArray values = HostArray.zeros(TensorType.of(array.stored(), widest + SLACK));
+                  IntStream.range(0, array.stored().isInteger() ? values.size() : 0)
+                      .forEach(i -> values.setLong(i, 1));
+                  return values.storage();
+                })
+            .toArray();
+    List<DType> scalars =
+        kernel.scalars().stream()
+            .flatMap(
+                scalar ->
+                    Collections.nCopies(
+                        GeneratedClass.typeOf(scalar.dtype()).getSize(), scalar.dtype())
+                        .stream())
+            .toList();
+    int[] arguments =
+        IntStream.concat(
+                IntStream.range(0, arrays.length),
+                scalars.stream().mapToInt(dtype -> dtype.isInteger() ? 1 : 0))
+            .toArray();
+    int[] flags =
+        IntStream.range(0, scalars.size())
+            .filter(i -> scalars.get(i) == DType.BOOL)
+            .map(i -> arrays.length + i)
+            .toArray();
+    SharedLoop[] none = {};
+    return () -> {
+      for (Object array : arrays) {
+        if (array instanceof boolean[] mask) {
+          Arrays.fill(mask, 0, 8, !mask[0]);
+        }
+      }
+      for (int flag : flags) {
+        arguments[flag] ^= 1;
+      }
+      arguments[arrays.length] = 2;
+      body.run(arrays, arguments, none, 0, 0, narrowest);
+      arguments[arrays.length] = 1;
+      body.run(arrays, arguments, none, 0, 0, Math.min(2 * narrowest, widest));
+      body.run(arrays, arguments, none, 0, 0, widest);
+    };
+  }
+}

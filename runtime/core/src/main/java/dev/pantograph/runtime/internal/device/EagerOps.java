@@ -1,0 +1,90 @@
+package dev.pantograph.runtime.internal.device;
+
+import dev.pantograph.graph.internal.build.Region;
+import dev.pantograph.graph.internal.ir.Graph;
+import dev.pantograph.graph.internal.op.Broadcast;
+import dev.pantograph.graph.internal.op.Constant;
+import dev.pantograph.graph.internal.op.Convolution;
+import dev.pantograph.graph.internal.op.Op;
+import dev.pantograph.graph.internal.op.Pad;
+import dev.pantograph.graph.internal.op.RandomDraw;
+import dev.pantograph.graph.internal.op.Range;
+import dev.pantograph.graph.internal.op.Reshape;
+import dev.pantograph.graph.internal.op.Segment;
+import dev.pantograph.graph.internal.op.Slice;
+import dev.pantograph.graph.internal.value.Datum;
+import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.ValueType;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * A device's programs for single ops. The inputs that decide a result's shape are part of the
+ * program.
+ */
+public final class EagerOps {
+  private static final int CAPACITY = 256;
+
+  private record Key(Op op, List<Constant> sizes) {}
+
+  private final Device device;
+  private final RecentlyUsed<Object, Executable> programs = new RecentlyUsed<>(CAPACITY);
+
+  public EagerOps(Device device) {
+    this.device = device;
+  }
+
+  public static boolean decidesShape(Op op, int input) {
+    if (op instanceof Reshape || op instanceof Broadcast) {
+      return input >= 1;
+    }
+    if (op instanceof Slice
+        || op instanceof Pad
+        || op instanceof Segment
+        || op instanceof Convolution) {
+      return input >= 2;
+    }
+    return op instanceof Range || (op instanceof RandomDraw && input == 0);
+  }
+
+  public List<Datum> run(Op op, List<Datum> inputs) {
+    List<Constant> sizes = new ArrayList<>();
+    for (int i = 0; i < inputs.size(); i++) {
+      if (decidesShape(op, i)) {
+        sizes.add(new Constant((HostArray) inputs.get(i).onHost()));
+      }
+    }
+    return programs
+        .get(
+            sizes.isEmpty() ? op : new Key(op, sizes),
+            key -> new Executable(types -> device.compile(graphOf(op, sizes, types), types)))
+        .run(inputs);
+  }
+
+  private static Graph graphOf(Op op, List<Constant> sizes, List<ValueType> types) {
+    Iterator<Constant> next = sizes.iterator();
+    return Region.build(
+            types,
+            (emitter, inputs) ->
+                emitter.apply(
+                    op,
+                    IntStream.range(0, inputs.size())
+                        .mapToObj(
+                            i ->
+                                decidesShape(op, i)
+                                    ? emitter.wrap(next.next().value())
+                                    : inputs.get(i))
+                        .toList()))
+        .graph();
+  }
+
+  public int size() {
+    return programs.values().stream().mapToInt(Executable::size).sum();
+  }
+
+  public void clear() {
+    programs.clear();
+  }
+}

@@ -1,0 +1,289 @@
+package dev.pantograph.runtime.internal.device;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.pantograph.compiler.internal.size.Conditions;
+import dev.pantograph.compiler.internal.size.Size;
+import dev.pantograph.compiler.internal.size.SizeTable;
+import dev.pantograph.compiler.internal.step.Step;
+import dev.pantograph.compiler.internal.view.View;
+import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.value.Datum;
+import dev.pantograph.graph.internal.value.TensorType;
+import dev.pantograph.graph.internal.value.ValueType;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The buffers of one call. Each has a value that came from outside, or storage, or both. The frame
+ * <em>owns</em> storage that nothing else can refer to, and only that is ever overwritten, handed
+ * on or given back.
+ */
+public final class Frame {
+  private final BufferKinds buffers;
+  private final SizeTable table;
+  private final Backend.Memory memory;
+  private final @Nullable Object[] storage;
+  private final @Nullable Datum[] values;
+  private final boolean[] owned;
+
+  /** What to do when a buffer is released. */
+  private final @Nullable Runnable[] endings;
+
+  /**
+   * For each exposed family, storage that it had and may use again in this call, as the turns of a
+   * loop do.
+   */
+  private final @Nullable Object[] recycled;
+
+  private boolean hasRecycled;
+  private final long[] sizes;
+  private List<ValueType> arguments = List.of();
+  private int version;
+
+  Frame(BufferKinds buffers, SizeTable table, Backend.Memory memory) {
+    this.buffers = buffers;
+    this.table = table;
+    this.memory = memory;
+    int count = buffers.kinds.length;
+    storage = new Object[count];
+    values = buffers.constants.clone();
+    owned = new boolean[count];
+    endings = new Runnable[count];
+    recycled = new Object[count];
+    sizes = new long[table.length()];
+  }
+
+  public Backend.Memory memory() {
+    return memory;
+  }
+
+  /** Finds the sizes for arguments of these types. */
+  void resize(List<ValueType> types) {
+    arguments = types;
+    table.evaluate(arguments, sizes, 0);
+    version++;
+  }
+
+  /** The types for which it found them. */
+  List<ValueType> arguments() {
+    return arguments;
+  }
+
+  /** It changes whenever the sizes do, and is never 0 during a call. */
+  public int version() {
+    return version;
+  }
+
+  /** The size at a position of the plan's table. */
+  public long size(int position) {
+    return sizes[position];
+  }
+
+  /** Any size in this call, for a message. */
+  public long size(Size size) {
+    return new Conditions(arguments).sample(size);
+  }
+
+  /**
+   * By the ids of the buffers. Only those that have been {@link #provide provided} for are certain
+   * to be there.
+   */
+  @SuppressWarnings("NullAway") // Kernels read no other entries.
+  public Object[] storage() {
+    return storage;
+  }
+
+  /** A buffer's storage, which is new if the buffer has no value yet. */
+  public Object provide(int id) {
+    Object known = storage[id];
+    return known != null ? known : supply(id);
+  }
+
+  private Object supply(int id) {
+    Datum value = values[id];
+    Object found = value != null ? memory.storageOf(value) : newStorage(id);
+    storage[id] = found;
+    owned[id] = value == null;
+    return found;
+  }
+
+  private Object newStorage(int id) {
+    Object old = recycled[buffers.families[id]];
+    if (old != null) {
+      recycled[buffers.families[id]] = null;
+      return old;
+    }
+    return buffers.kinds[id] == BufferKinds.Kind.TEMPORARY
+        ? memory.borrow(dtype(id), length(id))
+        : memory.allocate(dtype(id), length(id));
+  }
+
+  private DType dtype(int id) {
+    return buffers.buffers.get(id).dtype();
+  }
+
+  private int length(int id) {
+    return (int) sizes[buffers.sizes[id]];
+  }
+
+  /** Gives a buffer a value, which is never overwritten. */
+  public void set(int id, Datum value) {
+    clear(id);
+    values[id] = value;
+  }
+
+  /** The same for a value that is only lent, until the buffer is released. */
+  public void borrow(int id, Datum value, Runnable ending) {
+    set(id, value);
+    endings[id] = ending;
+  }
+
+  /** Lets the call overwrite a buffer's value. */
+  void adopt(int id) {
+    provide(id);
+    values[id] = null;
+    owned[id] = true;
+  }
+
+  /**
+   * A whole view as a value. Unless it is only to be read, and at once, the frame gives up its
+   * storage.
+   */
+  public Datum read(Reader reader, boolean kept) {
+    int id = reader.id();
+    Datum value = values[id];
+    if (value != null) {
+      return reader.dims() == null || value.type().equals(reader.type(this))
+          ? value
+          : memory.reshape(value, reader.type(this).shape());
+    }
+    value = memory.wrap(reader.type(this), requireNonNull(storage[id]));
+    if (kept) {
+      values[id] = value;
+      owned[id] = false;
+    }
+    return value;
+  }
+
+  public List<Datum> read(Reader[] readers, boolean kept) {
+    Datum[] data = new Datum[readers.length];
+    for (int i = 0; i < data.length; i++) {
+      data[i] = read(readers[i], kept);
+    }
+    return Arrays.asList(data);
+  }
+
+  /**
+   * How to read a whole view.
+   *
+   * @param dims where the table has its sizes; null unless it is regular
+   */
+  @SuppressWarnings("ArrayRecordComponent") // Nothing compares readers.
+  public record Reader(int id, ValueType declared, int @Nullable [] dims) {
+    public static Reader[] of(List<View> views, SizeTable table) {
+      return views.stream()
+          .map(
+              view ->
+                  new Reader(
+                      view.buffer().id(),
+                      view.type(),
+                      view.buffer().isRegular()
+                          ? view.dims().stream().mapToInt(table::positionOf).toArray()
+                          : null))
+          .toArray(Reader[]::new);
+    }
+
+    public TensorType type(Frame frame) {
+      if (declared.isStatic()) {
+        return (TensorType) declared;
+      }
+      long[] sizes = new long[requireNonNull(dims).length];
+      for (int axis = 0; axis < sizes.length; axis++) {
+        sizes[axis] = frame.size(dims[axis]);
+      }
+      return TensorType.of(((TensorType) declared).dtype(), sizes);
+    }
+  }
+
+  void release(int id) {
+    if (values[id] != null
+        ? buffers.constants[id] == null
+        : buffers.kinds[id] != BufferKinds.Kind.RESIDENT) {
+      clear(id);
+    }
+  }
+
+  private void clear(int id) {
+    Object held = storage[id];
+    if (held != null && owned[id]) {
+      if (buffers.kinds[id] == BufferKinds.Kind.EXPOSED) {
+        recycled[buffers.families[id]] = held;
+        hasRecycled = true;
+      } else {
+        memory.giveBack(dtype(id), held);
+      }
+    }
+    put(id, null, null, false);
+    Runnable ending = endings[id];
+    if (ending != null) {
+      endings[id] = null;
+      ending.run();
+    }
+  }
+
+  private void put(int id, @Nullable Object newStorage, @Nullable Datum value, boolean own) {
+    storage[id] = newStorage;
+    values[id] = value;
+    owned[id] = own;
+  }
+
+  /**
+   * Makes a runner for a move. Storage that is owned cannot be shared, so it is copied if its
+   * buffer lives on.
+   */
+  Runnable mover(Step.Move move) {
+    Step.Transfer[] transfers = move.transfers().toArray(Step.Transfer[]::new);
+    @Nullable Object[] heldStorage = new Object[transfers.length];
+    @Nullable Datum[] heldValues = new Datum[transfers.length];
+    boolean[] heldOwned = new boolean[transfers.length];
+    return () -> {
+      for (int i = 0; i < transfers.length; i++) {
+        int from = transfers[i].from().id();
+        boolean copies = owned[from] ? !transfers[i].last() : move.writable();
+        heldStorage[i] = copies ? copyOf(from, transfers[i].to().id()) : storage[from];
+        heldValues[i] = copies ? null : values[from];
+        heldOwned[i] = copies || owned[from];
+        if (transfers[i].last()) {
+          if (copies) {
+            clear(from);
+          } else {
+            put(from, null, null, false);
+          }
+        }
+      }
+      for (int i = 0; i < transfers.length; i++) {
+        clear(transfers[i].to().id());
+        put(transfers[i].to().id(), heldStorage[i], heldValues[i], heldOwned[i]);
+        heldStorage[i] = null;
+        heldValues[i] = null;
+      }
+    };
+  }
+
+  private Object copyOf(int from, int to) {
+    Object copy = newStorage(to);
+    memory.copy(provide(from), copy, dtype(to), length(to));
+    return copy;
+  }
+
+  /** An idle frame must keep no tensor alive. */
+  void endCall() {
+    if (hasRecycled) {
+      Arrays.fill(recycled, null);
+      hasRecycled = false;
+    }
+    memory.endCall();
+  }
+}

@@ -1,0 +1,37 @@
+package dev.pantograph.gpu.internal.driver;
+
+import dev.pantograph.gpu.internal.source.KernelCode;
+import dev.pantograph.graph.internal.value.HostArray;
+import java.nio.ByteBuffer;
+import java.util.function.Consumer;
+
+/**
+ * One opened device, with a single queue that runs commands in order. Only reading and finishing
+ * wait for it. A command for which the device has no room fails as {@code RESOURCE_EXHAUSTED}.
+ */
+public interface Driver {
+  /** Gives the handle of a new buffer. */
+  long allocate(long bytes);
+
+  void free(long buffer);
+
+  /** Builds a kernel ahead of its first launch. */
+  void prepare(KernelCode code);
+
+  void launch(KernelCode code, long[] buffers);
+
+  /** {@code source} supplies {@code length} bytes. */
+  void write(long buffer, long offset, int length, Consumer<ByteBuffer> source);
+
+  void read(long buffer, long offset, int length, Consumer<ByteBuffer> sink);
+
+  /** Repeats one element. */
+  void fill(long buffer, HostArray element, int count);
+
+  void copy(long from, long fromOffset, long to, long toOffset, long bytes);
+
+  /** Starts what has been queued. */
+  void flush();
+
+  void finish();
+}

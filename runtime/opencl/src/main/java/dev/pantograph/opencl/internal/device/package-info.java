@@ -1,5 +1,0 @@
-/** The GPU as a Pantograph device: its values, its programs and its ops. */
-@NullMarked
-package dev.pantograph.opencl.internal.device;
-
-import org.jspecify.annotations.NullMarked;

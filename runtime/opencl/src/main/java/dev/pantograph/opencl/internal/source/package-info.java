@@ -1,5 +1,0 @@
-/** Writes kernels in OpenCL C 1.2. Nothing here calls the driver. */
-@NullMarked
-package dev.pantograph.opencl.internal.source;
-
-import org.jspecify.annotations.NullMarked;
