@@ -17,7 +17,7 @@ import java.util.List;
 public enum Scatter implements Op {
   /** Of several updates to one row, the last wins. */
   SCATTER_REPLACE,
-  /** A row and its updates are summed in their order, and rounded once. */
+  /** A row and its updates are summed in their order. A 16-bit float is rounded once. */
   SCATTER_ADD;
 
   @Override

@@ -25,6 +25,12 @@ import java.util.stream.Stream;
 record Draws(Tasks tasks) {
   private static final int WORDS = 4;
 
+  /**
+   * Up to this many, normal float32 numbers have the bits that the interpreter gives them. It makes
+   * none of the larger draws, even eagerly.
+   */
+  private static final int MAX_EXACT = 1 << 12;
+
   View draw(RandomDraw op, View key, View counter, List<Size> dims) {
     int perBlock = WORDS * Integer.BYTES / ArrayBytes.width(op.dtype());
     Size count = Size.product(dims);
@@ -40,7 +46,7 @@ record Draws(Tasks tasks) {
             entry.apply(counter, 0),
             entry.apply(counter, 1),
             nest.count(Layout.dense(List.of(blocks))));
-    List<Term> numbers = numbers(op, encrypt(nest, entry.apply(key, 0), words));
+    List<Term> numbers = numbers(op, encrypt(nest, entry.apply(key, 0), words), count);
     for (int i = 0; i < perBlock; i++) {
       nest.write(
           View.whole(output).sliced(1, Size.of(i), Size.ONE).select(List.of(0)), numbers.get(i));
@@ -98,14 +104,25 @@ record Draws(Tasks tasks) {
     return words;
   }
 
-  private List<Term> numbers(RandomDraw op, List<Term> words) {
+  private List<Term> numbers(RandomDraw op, List<Term> words, Size count) {
     return switch (op.distribution()) {
       case BITS ->
           op.dtype() == DType.INT32
               ? words
               : pairs(words, (low, high) -> List.of(joined(high, low)));
       case UNIFORM -> uniform(op.dtype(), words);
-      case NORMAL -> pairs(uniform(op.dtype(), words), this::normal);
+      case NORMAL ->
+          pairs(
+              uniform(op.dtype(), words),
+              (radial, turn) ->
+                  normal(
+                      radial,
+                      turn,
+                      !tasks.target.hasWorkGroups()
+                              && (!tasks.target.hasFma()
+                                  || tasks.shared.conditions().isWithin(count, 0, MAX_EXACT))
+                          ? DType.FLOAT64
+                          : op.dtype()));
     };
   }
 
@@ -137,12 +154,11 @@ record Draws(Tasks tasks) {
   }
 
   /**
-   * The Box-Muller transform. The CPU works in doubles, so that the error of its polynomials almost
-   * never reaches a float32's last bit, and a seed gives the interpreter's numbers.
+   * The Box-Muller transform, computed in some dtype. In doubles, the error of the polynomials
+   * almost never reaches a float32's last bit.
    */
-  private List<Term> normal(Term radial, Term turn) {
+  private static List<Term> normal(Term radial, Term turn, DType wide) {
     DType dtype = radial.dtype();
-    DType wide = tasks.target.hasWorkGroups() ? dtype : DType.FLOAT64;
     Term least = Term.of(wide, Philox.MIN_RADIAL);
     Term radius =
         radial
@@ -152,7 +168,16 @@ record Draws(Tasks tasks) {
             .apply(Unary.LOG)
             .mul(least.like(-2))
             .apply(Unary.SQRT);
-    Term angle = turn.cast(wide).mul(least.like(2 * Math.PI)).cast(dtype).cast(wide);
+    Term circle = least.like(2 * Math.PI);
+    // With 2π in two parts, a float32 product rounds as a double's would.
+    Term angle =
+        wide == DType.FLOAT64
+            ? turn.cast(wide).mul(circle).cast(dtype).cast(wide)
+            : turn.apply(
+                Instruction.MULTIPLY_ADD,
+                wide,
+                circle,
+                turn.mul(turn.like(2 * Math.PI - (float) (2 * Math.PI))));
     return List.of(
         radius.mul(angle.apply(Unary.SIN)).cast(dtype),
         radius.mul(angle.apply(Unary.COS)).cast(dtype));

@@ -2,7 +2,6 @@ package dev.pantograph.compiler.internal.lower;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.pantograph.compiler.internal.plan.Fuser;
 import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.plan.Work;
 import dev.pantograph.compiler.internal.size.Conditions;
@@ -46,6 +45,8 @@ public final class Lowering {
   }
 
   /**
+   * Lowers a whole function.
+   *
    * @throws Unpredictable if a parameter has an unknown size, and the plan cannot follow it
    */
   public static Lowered lower(Graph graph, Target target, Buffers buffers, Conditions conditions) {
@@ -85,8 +86,7 @@ public final class Lowering {
         }
       }
     }
-    List<View> results = wholeViews(graph.results());
-    return new Work.Block(Fuser.fuse(tasks.all, results, tasks.target, shapes.conditions), results);
+    return tasks.finish(wholeViews(graph.results()));
   }
 
   /** A region of a branch or a loop, whose parameters have exact types. */

@@ -466,7 +466,6 @@ record OpLowering(Lowering graph, Node node) implements Op.Visitor<List<View>> {
     List<View> inputs = graph.wholeViews(node.inputs());
     return add(
         new Work.Branch(
-            op,
             op.regions().stream()
                 .map(branch -> graph.region(branch, inputs.subList(1, inputs.size())))
                 .toList()),

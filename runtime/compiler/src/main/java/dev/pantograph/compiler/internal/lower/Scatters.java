@@ -10,6 +10,7 @@ import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.compiler.internal.view.View;
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.op.Scatter;
@@ -22,13 +23,22 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Scatters and segment ops. The indices are sorted, and whoever finds the first of a run of equal
- * ones applies all of that row's updates, in their order. So nothing is atomic, and every call
- * gives the same bits.
+ * Scatters and segment ops. Each element takes its updates in their order, from one thread or work
+ * item. So nothing is atomic, and every call gives the same bits.
+ *
+ * <p>A thread simply applies one update after another. A GPU has too many work items for that, and
+ * a long sum needs more precision than its row has. Those sort the indices, and whoever finds the
+ * first of a run of equal ones applies all of that row's updates.
  */
 record Scatters(Tasks tasks) {
   private static final int ROW_COST = 32;
   private static final int ELEMENT_COST = 8;
+
+  /** The most terms that are added to a float32 with no compensation for their rounding. */
+  private static final int MAX_PLAIN_TERMS = 1024;
+
+  /** Rows share so many counters, which tell whether any of them may get more terms than that. */
+  private static final int COUNTERS = 1 << 13;
 
   View scatter(Scatter op, View base, View indices, View updates) {
     View rows =
@@ -42,7 +52,7 @@ record Scatters(Tasks tasks) {
     View apart = updates.buffers().contains(base.buffer()) ? tasks.copy(updates) : updates;
     return rows.dims().get(0).is(1)
         ? single(Tasks.nameOf(op), kind, base, rows, apart)
-        : grouped(Tasks.nameOf(op), kind, base, rows, apart);
+        : several(Tasks.nameOf(op), kind, base, rows, apart);
   }
 
   View segment(Segment op, View updates, View ids, List<Size> dims) {
@@ -55,12 +65,8 @@ record Scatters(Tasks tasks) {
                 count.plus(-1),
                 (id, sizes) -> Segment.outOfRange(id, sizes.applyAsLong(count)));
     Term identity = Term.of(op.kind().identity(updates.dtype()), 0);
-    return grouped(
-        Tasks.nameOf(op),
-        op.kind(),
-        tasks.map("fill", updates.dtype(), dims, List.of(), (nest, operands) -> identity),
-        rows,
-        updates);
+    return several(
+        Tasks.nameOf(op), op.kind(), filled(updates.dtype(), dims, identity), rows, updates);
   }
 
   /** One row needs no sorting. */
@@ -82,17 +88,112 @@ record Scatters(Tasks tasks) {
         output);
   }
 
+  private View filled(DType dtype, List<Size> dims, Term value) {
+    return tasks.map("fill", dtype, dims, List.of(), (nest, operands) -> value);
+  }
+
   /**
    * @param kind null if the last update replaces the row
    */
-  private View grouped(String name, @Nullable Reduction kind, View base, View indices, View given) {
+  private View several(
+      String name, @Nullable Reduction kind, View start, View indices, View given) {
     Size count = indices.layout().size();
-    Size width = Size.product(base.dims().subList(1, base.dims().size()));
+    View base = tasks.whole(start);
     View rows = tasks.whole(tasks.reshaped(indices, List.of(count)));
+    View updates = tasks.whole(given);
+    if (tasks.target.hasWorkGroups()
+        || (kind == Reduction.SUM && Precision.isNarrow(base.dtype()))) {
+      return sorted(name, kind, base, rows, updates);
+    }
+    if (kind != Reduction.SUM || base.dtype() != DType.FLOAT32 || count.isAtMost(MAX_PLAIN_TERMS)) {
+      return inTurn(name, kind, base, rows, updates);
+    }
+    return tasks.choose(
+        isSpreadOut(rows),
+        List.of(base, rows, updates),
+        inner -> new Scatters(inner).inTurn(name, kind, base, rows, updates),
+        inner -> new Scatters(inner).sorted(name, kind, base, rows, updates));
+  }
+
+  /** A boolean that holds only if no row is named too often for a plain sum. */
+  private View isSpreadOut(View rows) {
+    Buffer counters = tasks.buffer(DType.INT32, Size.listOf(COUNTERS));
+    Walk walk =
+        new Walk(
+            Size.ONE,
+            Size.ONE,
+            rows.layout().size(),
+            (code, line, walker) ->
+                code.forEach(
+                    code.size(rows.layout().size()),
+                    position -> {
+                      Term.Load counter =
+                          code.array(counters)
+                              .at(
+                                  code.let(
+                                      code.array(rows.buffer())
+                                          .at(position)
+                                          .and(Term.of(COUNTERS - 1))));
+                      code.store(counter, counter.add(1));
+                    }));
+    View counts =
+        tasks.add(
+            "count",
+            new Work.Update(new Work.Walking(walk)),
+            List.of(filled(DType.INT32, counters.dims(), Term.of(0)), rows),
+            counters);
+    return tasks.map(
+        "le",
+        DType.BOOL,
+        List.of(),
+        List.of(tasks.reduce(Reduction.MAX, counts, List.of(0), List.of())),
+        (nest, operands) -> operands.get(0).apply(Compare.LE, Term.of(MAX_PLAIN_TERMS)));
+  }
+
+  /** An update with a negative index leaves the first row as it is. */
+  private View inTurn(String name, @Nullable Reduction kind, View base, View rows, View updates) {
+    Size count = rows.layout().size();
+    Size width = Size.product(base.dims().subList(1, base.dims().size()));
+    Buffer output = tasks.buffer(base.dtype(), base.dims());
+    Walk walk =
+        new Walk(
+            Size.ONE,
+            width,
+            count.times(width),
+            (code, line, walker) -> {
+              Term run = code.size(width);
+              walker.advance(
+                  Term.of(0),
+                  code.size(count),
+                  (state, position, lane) -> {
+                    Term row = code.let(code.array(rows.buffer()).at(position));
+                    Term.Load element =
+                        code.array(output).at(row.max(Term.of(0)).mul(run).add(lane));
+                    Term update =
+                        code.let(code.array(updates.buffer()).at(position.mul(run).add(lane)));
+                    Term old = kind == null ? update : code.let(element);
+                    code.store(
+                        element,
+                        kind == null
+                            ? update
+                            : row.lt(Term.of(0))
+                                .select(
+                                    old,
+                                    tasks.arithmetic.binary(
+                                        kind.combiner(), base.dtype(), old, update)));
+                    return List.of();
+                  });
+            });
+    return tasks.add(
+        name, new Work.Update(new Work.Walking(walk)), List.of(base, rows, updates), output);
+  }
+
+  private View sorted(String name, @Nullable Reduction kind, View base, View rows, View updates) {
+    Size count = rows.layout().size();
+    Size width = Size.product(base.dims().subList(1, base.dims().size()));
     View order =
         tasks.add(
             "sort", new Work.Sort(), List.of(rows), tasks.buffer(DType.INT32, List.of(count)));
-    View updates = tasks.whole(given);
     Buffer output = tasks.buffer(base.dtype(), base.dims());
     Walk walk =
         new Walk(
@@ -131,10 +232,7 @@ record Scatters(Tasks tasks) {
                   () -> code.when(row.apply(Compare.GE, Term.of(0)), applyAll));
             });
     return tasks.add(
-        name,
-        new Work.Update(new Work.Walking(walk)),
-        List.of(tasks.whole(base), rows, order, updates),
-        output);
+        name, new Work.Update(new Work.Walking(walk)), List.of(base, rows, order, updates), output);
   }
 
   /**

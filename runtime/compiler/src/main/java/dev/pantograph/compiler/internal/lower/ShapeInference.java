@@ -49,9 +49,12 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The sizes of a node's result, from those of its inputs. Whatever the op requires of them becomes
- * a condition of the plan. Null stands for results whose types tell all.
+ * a condition of the plan.
  */
-record ShapeInference(Shapes shapes, Node node) implements Op.Visitor<@Nullable List<Size>> {
+record ShapeInference(Shapes shapes, Node node) implements Op.Visitor<List<Size>> {
+  /** Stands for results whose types tell all. */
+  static final List<Size> FIXED = List.of(Size.of(-1));
+
   private static List<Size> known(@Nullable List<Size> sizes) {
     if (sizes == null) {
       throw new Unpredictable();
@@ -109,11 +112,11 @@ record ShapeInference(Shapes shapes, Node node) implements Op.Visitor<@Nullable 
   }
 
   /** For an op that has no rule, and so must neither take nor give an unknown size. */
-  private @Nullable List<Size> fixed() {
+  private List<Size> fixed() {
     Unpredictable.unless(
         Stream.concat(node.inputs().stream(), node.results().stream())
             .allMatch(value -> value.type().isStatic()));
-    return null;
+    return FIXED;
   }
 
   @Override
@@ -157,58 +160,58 @@ record ShapeInference(Shapes shapes, Node node) implements Op.Visitor<@Nullable 
   }
 
   @Override
-  public @Nullable List<Size> constant(Constant op) {
+  public List<Size> constant(Constant op) {
     return fixed();
   }
 
   @Override
-  public @Nullable List<Size> identity(Identity op) {
+  public List<Size> identity(Identity op) {
     return fixed();
   }
 
   @Override
-  public @Nullable List<Size> newVariable(NewVariable op) {
+  public List<Size> newVariable(NewVariable op) {
     return fixed();
   }
 
   @Override
-  public @Nullable List<Size> variable(VariableOp op) {
+  public List<Size> variable(VariableOp op) {
     return fixed();
   }
 
   @Override
-  public @Nullable List<Size> collective(Collective op) {
+  public List<Size> collective(Collective op) {
     return fixed();
   }
 
   @Override
-  public @Nullable List<Size> list(ListOp op) {
+  public List<Size> list(ListOp op) {
     return fixed();
   }
 
   @Override
-  public @Nullable List<Size> conditional(Conditional op) {
+  public List<Size> conditional(Conditional op) {
     return fixed();
   }
 
   @Override
-  public @Nullable List<Size> loop(While op) {
+  public List<Size> loop(While op) {
     return fixed();
   }
 
   @Override
-  public @Nullable List<Size> call(Call op) {
+  public List<Size> call(Call op) {
     return fixed();
   }
 
   @Override
-  public @Nullable List<Size> opaque(Opaque op) {
+  public List<Size> opaque(Opaque op) {
     return fixed();
   }
 
   @Override
-  public @Nullable List<Size> check(Check op) {
-    return null;
+  public List<Size> check(Check op) {
+    return FIXED;
   }
 
   @Override
@@ -351,7 +354,7 @@ record ShapeInference(Shapes shapes, Node node) implements Op.Visitor<@Nullable 
   }
 
   @Override
-  public @Nullable List<Size> range(Range op) {
+  public List<Size> range(Range op) {
     Size step = entries(2).get(0);
     Unpredictable.unless(step.isKnown() && !step.is(0));
     Size distance = entries(1).get(0).minus(entries(0).get(0)).times(Long.signum(step.value()));

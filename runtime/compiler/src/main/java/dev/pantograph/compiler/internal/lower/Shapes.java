@@ -86,7 +86,7 @@ final class Shapes {
             .anyMatch(input -> !input.type().isStatic() || entries.containsKey(input))
         || !node.results().stream().allMatch(result -> result.type().isStatic())) {
       List<Size> inferred = node.op().accept(new ShapeInference(this, node));
-      if (inferred != null) {
+      if (!inferred.equals(ShapeInference.FIXED)) {
         Shape declared = node.result().tensorType().shape();
         Unpredictable.unless(declared.hasRank());
         List<Size> own = new ArrayList<>();

@@ -3,6 +3,7 @@ package dev.pantograph.compiler.internal.lower;
 import dev.pantograph.compiler.internal.kernel.Array;
 import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.compiler.internal.nest.Failure;
+import dev.pantograph.compiler.internal.plan.Fuser;
 import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.plan.Task;
 import dev.pantograph.compiler.internal.plan.Work;
@@ -30,7 +31,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -74,6 +77,34 @@ final class Tasks {
   View add(String name, Work work, List<View> inputs, Buffer output) {
     all.add(new Task(name, work, site, false, inputs, List.of(output)));
     return View.whole(output);
+  }
+
+  /** One of two ways to make a tensor, by a boolean. {@code used} is all that they read. */
+  View choose(
+      View condition,
+      List<View> used,
+      Function<Tasks, View> whenTrue,
+      Function<Tasks, View> whenFalse) {
+    List<Work.Block> blocks =
+        Stream.of(whenTrue, whenFalse)
+            .map(
+                way -> {
+                  Tasks inner = new Tasks(shared);
+                  inner.site = site;
+                  return inner.finish(List.of(inner.whole(way.apply(inner))));
+                })
+            .toList();
+    View result = blocks.get(0).results().get(0);
+    return add(
+        "if",
+        new Work.Branch(blocks),
+        Stream.concat(Stream.of(condition), used.stream()).toList(),
+        buffer(result.dtype(), result.dims()));
+  }
+
+  /** Fuses the tasks. The results are whole views. */
+  Work.Block finish(List<View> results) {
+    return new Work.Block(Fuser.fuse(all, results, target, shared.conditions()), results);
   }
 
   /** A failure that names the place where the current op was written. */

@@ -25,7 +25,9 @@ public record Walk(Size lines, Size lanes, Size work, Body body) {
 
   /** Straight-line code for one lane. */
   public interface Steps {
-    List<Term> start(Term lane);
+    default List<Term> start(Term lane) {
+      return List.of();
+    }
 
     /** Gives the next state. */
     List<Term> step(List<Term> state, Term position, Term lane);

@@ -6,7 +6,6 @@ import dev.pantograph.compiler.internal.nest.NestWriter;
 import dev.pantograph.compiler.internal.nest.Walk;
 import dev.pantograph.compiler.internal.view.Layout;
 import dev.pantograph.compiler.internal.view.View;
-import dev.pantograph.graph.internal.op.Conditional;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Order;
 import dev.pantograph.graph.internal.op.Reduction;
@@ -63,8 +62,11 @@ public sealed interface Work {
   /** The groups of a region, which share the plan's buffers, and its results as whole views. */
   record Block(List<Group> groups, List<View> results) {}
 
-  /** The first input chooses the block whose results become the outputs. */
-  record Branch(Conditional op, List<Block> blocks) implements Work {}
+  /**
+   * The first input chooses the block whose results become the outputs: a boolean as for an if, and
+   * otherwise as for a case.
+   */
+  record Branch(List<Block> blocks) implements Work {}
 
   /**
    * The outputs are the state. They start as the first inputs, and each turn replaces them by the

@@ -22,7 +22,7 @@ final class Extents {
 
   private final boolean byRow;
   private final Map<Term, Line> definitions = new HashMap<>();
-  private final Map<Line, Extent> extents = new IdentityHashMap<>();
+  private final IdentityHashMap<Line, Extent> extents = new IdentityHashMap<>();
 
   Extents(Nest nest) {
     byRow = nest.byRow();

@@ -11,7 +11,6 @@ import java.util.Collections;
 import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -47,7 +46,7 @@ final class Passes {
   private final Extents extents;
   private final VectorRules rules;
   private final int laneAxis;
-  private final Map<Line, Pass> assigned = new IdentityHashMap<>();
+  private final IdentityHashMap<Line, Pass> assigned = new IdentityHashMap<>();
 
   /** Vectors do not repay the copies that they would need. */
   private final boolean scalar;

@@ -19,10 +19,12 @@ import dev.pantograph.compiler.internal.view.View;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Reduction;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -59,8 +61,12 @@ final class Tiles {
   private final LaunchWriter code = new LaunchWriter();
 
   /** Where each value waits for the later loops that need it. */
-  private final Map<Line, Scratch> homes = new IdentityHashMap<>();
+  private final IdentityHashMap<Line, Scratch> homes = new IdentityHashMap<>();
 
+  /** The values that wait in an output instead, and the lines that need not copy them there. */
+  private final IdentityHashMap<Line, View> outputHomes = new IdentityHashMap<>();
+
+  private final Set<Line> written = Collections.newSetFromMap(new IdentityHashMap<>());
   private final List<Scratch> spare = new ArrayList<>();
 
   /** For each output that is accumulated, the buffer of the chunks' copies. */
@@ -80,6 +86,38 @@ final class Tiles {
     passes = new Passes(nest, extents, rules, sideways ? -2 : -1);
     tiling = Tiling.of(nest, isCopy() ? 2 : passes.cost(), divisible);
     threads = tiling.chunks().is(1) ? 1 : target.threads();
+    passes.all.forEach(this::findOutputHomes);
+  }
+
+  /**
+   * A fold adds up where it is to be written. And a value waits in the output that its last reader
+   * writes. That takes less of L1, and the output's cache lines are fetched during the earlier
+   * loop, which usually has arithmetic to hide the wait behind.
+   */
+  private void findOutputHomes(Passes.Pass pass) {
+    for (Line line : pass.lines) {
+      if (line instanceof Line.Write write
+          && write.value() instanceof Term.Var name
+          && write.view().dtype() == name.dtype()
+          && !Passes.isAwkward(write.view(), passes.axisOf(line))
+          && write.view().lookups().isEmpty()) {
+        if (pass.perRow
+            && extents.definition(name) instanceof Line.Fold fold
+            && outputHomes.putIfAbsent(fold, write.view()) == null) {
+          written.add(line);
+        } else if (!pass.perRow && pass.lines.get(pass.lines.size() - 1) == line) {
+          nest.lines().stream()
+              .filter(
+                  value ->
+                      passes.passOf(value) != null
+                          && passes.lastReader(value) == pass
+                          && extents.of(value) == Extents.Extent.POINT
+                          && requireNonNull(value.name()).dtype() == name.dtype())
+              .findFirst()
+              .ifPresent(value -> outputHomes.put(value, write.view()));
+        }
+      }
+    }
   }
 
   /**
@@ -214,7 +252,7 @@ final class Tiles {
     }
     for (Passes.Pass pass : passes.all) {
       for (Line line : pass.lines) {
-        if (passes.lastReader(line) != null) {
+        if (passes.lastReader(line) != null && !outputHomes.containsKey(line)) {
           homes.put(
               line,
               scratch(
@@ -228,11 +266,13 @@ final class Tiles {
               tile.rows(),
               row ->
                   code.store(
-                      home(line, row, Term.of(0)),
+                      home(line, tile, row, Term.of(0)),
                       Term.of(fold.kind().identity(fold.name().dtype()), 0)));
         }
       }
-      pass(pass, tile, uniform);
+      if (!written.containsAll(pass.lines)) {
+        pass(pass, tile, uniform);
+      }
       nest.lines().stream()
           .filter(line -> homes.containsKey(line) && passes.lastReader(line) == pass)
           .forEach(line -> spare.add(requireNonNull(homes.get(line))));
@@ -248,7 +288,11 @@ final class Tiles {
     return Scratch.of(buffers, dtype, length, threads);
   }
 
-  private Term.Load home(Line line, Term row, Term column) {
+  private Term.Load home(Line line, Tile tile, Term row, Term column) {
+    View output = outputHomes.get(line);
+    if (output != null) {
+      return code.element(output, address(tile, row, column));
+    }
     return requireNonNull(homes.get(line))
         .at(
             code,
@@ -269,13 +313,15 @@ final class Tiles {
             .allMatch(
                 line ->
                     extents.of(line) != Extents.Extent.ROW
+                        && (!outputHomes.containsKey(line)
+                            || isSeamless(outputHomes.get(line).layouts()))
                         && ((passes.passOf(line) != null && passes.passOf(line) != pass)
-                            || line.layouts().stream()
-                                .allMatch(
-                                    layout ->
-                                        layout
-                                            .stride(-2)
-                                            .equals(layout.stride(-1).times(nest.columns())))));
+                            || isSeamless(line.layouts())));
+  }
+
+  private boolean isSeamless(List<Layout> layouts) {
+    return layouts.stream()
+        .allMatch(layout -> layout.stride(-2).equals(layout.stride(-1).times(nest.columns())));
   }
 
   private void pass(Passes.Pass pass, Tile tile, Map<Term.Var, Term> uniform) {
@@ -323,7 +369,10 @@ final class Tiles {
       Term value = values.get(name);
       if (value == null) {
         Line line = extents.definition(name);
-        value = passes.passOf(line) == null ? point.write(line) : code.let(home(line, row, column));
+        value =
+            passes.passOf(line) == null
+                ? point.write(line)
+                : code.let(home(line, tile, row, column));
         values.put(name, value);
       }
       return value;
@@ -331,9 +380,12 @@ final class Tiles {
 
     void write() {
       for (Line line : pass.lines) {
+        if (written.contains(line)) {
+          continue;
+        }
         Term value = point.write(line);
         if (line instanceof Line.Fold fold) {
-          combine(home(line, row, column), sideways, fold.kind(), value);
+          combine(home(line, tile, row, column), sideways, fold.kind(), value);
         } else if (line instanceof Line.Accumulate total) {
           Buffer output = total.view().buffer();
           Term copy =
@@ -346,8 +398,8 @@ final class Tiles {
               value);
         } else if (line.name() != null) {
           values.put(line.name(), value);
-          if (homes.containsKey(line)) {
-            code.store(home(line, row, column), value);
+          if (passes.lastReader(line) != null) {
+            code.store(home(line, tile, row, column), value);
           }
         }
       }

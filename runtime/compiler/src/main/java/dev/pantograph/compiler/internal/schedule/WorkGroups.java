@@ -246,7 +246,7 @@ public final class WorkGroups {
   private Launch byRow() {
     int kept = (int) Math.max(MIN_KEPT, Teams.covering((columns() - 1) / target.groupSize() + 1));
     Teams teams = Teams.of(target.groupSize(), rows(), (columns() - 1) / kept + 1, true);
-    Map<Line, Integer> phases = new IdentityHashMap<>();
+    IdentityHashMap<Line, Integer> phases = new IdentityHashMap<>();
     Set<Term.Var> lasting = new HashSet<>();
     for (Line line : nest.lines()) {
       int phase =

@@ -68,7 +68,6 @@ record Liveness(Target target) {
         steps.addFirst(
             new Step.Branch(
                 branch.group(),
-                branch.op(),
                 branch.blocks().stream()
                     .map(each -> annotate(each, with(live, List.of()), task.reads()))
                     .toList()));

@@ -10,7 +10,7 @@ import dev.pantograph.compiler.internal.nest.LaunchWriter;
 import dev.pantograph.compiler.internal.schedule.Schedules;
 import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.compiler.internal.view.Buffer;
-import dev.pantograph.graph.internal.op.If;
+import dev.pantograph.graph.DType;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -150,7 +150,7 @@ final class LoopInliner implements Step.Visitor<Boolean> {
     }
     boolean[] written = new boolean[2];
     code.when(
-        step.op() instanceof If ? selector : selector.eq(selector.like(first)),
+        selector.dtype() == DType.BOOL ? selector : selector.eq(selector.like(first)),
         () -> written[0] = write(step.blocks().get(first)),
         () -> written[1] = written[0] && choose(step, first + 1, selector));
     return written[1];

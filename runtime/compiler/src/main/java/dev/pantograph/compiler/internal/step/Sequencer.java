@@ -57,7 +57,6 @@ record Sequencer(Target target, Buffers buffers) {
       steps.add(
           new Step.Branch(
               group,
-              branch.op(),
               branch.blocks().stream().map(block -> ending(block, task.outputs())).toList()));
     } else {
       Work.Loop loop = (Work.Loop) work;

@@ -4,7 +4,8 @@ import dev.pantograph.compiler.internal.nest.Launch;
 import dev.pantograph.compiler.internal.plan.Group;
 import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.compiler.internal.view.View;
-import dev.pantograph.graph.internal.op.Conditional;
+import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.op.Case;
 import dev.pantograph.graph.internal.op.Op;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -113,6 +114,8 @@ public sealed interface Step {
   }
 
   /**
+   * One buffer's part in a move.
+   *
    * @param last whether nothing needs {@code from} afterwards, so that {@code to} may have its
    *     storage
    */
@@ -150,7 +153,7 @@ public sealed interface Step {
    * Runs the case that the group's first input chooses. Each ends by moving its results to the
    * group's outputs.
    */
-  record Branch(Group group, Conditional op, List<List<Step>> blocks) implements Step {
+  record Branch(Group group, List<List<Step>> blocks) implements Step {
     @Override
     public <R> R accept(Visitor<R> visitor) {
       return visitor.branch(this);
@@ -159,6 +162,12 @@ public sealed interface Step {
     @Override
     public List<Buffer> buffers() {
       return List.of(selector());
+    }
+
+    public int choose(long selector) {
+      return selector().dtype() == DType.BOOL
+          ? 1 - (int) selector
+          : Case.choose(selector, blocks.size());
     }
 
     public Buffer selector() {

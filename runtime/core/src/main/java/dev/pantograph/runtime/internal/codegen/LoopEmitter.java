@@ -6,7 +6,6 @@ import dev.pantograph.compiler.internal.kernel.Stmt;
 import dev.pantograph.compiler.internal.kernel.Term;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.objectweb.asm.Opcodes;
 
@@ -48,7 +47,7 @@ final class LoopEmitter {
   /** Null for a plain form. */
   private final @Nullable VectorValues vectors;
 
-  private final Map<Stmt, Accumulator> accumulators = new IdentityHashMap<>();
+  private final IdentityHashMap<Stmt, Accumulator> accumulators = new IdentityHashMap<>();
 
   /** The lanes that one copy of the body computes. */
   private final int step;

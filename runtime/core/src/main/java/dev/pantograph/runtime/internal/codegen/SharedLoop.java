@@ -33,11 +33,15 @@ final class SharedLoop {
 
   private final int grain;
 
+  /** Where the arguments have the number of rows. */
+  private final int rowsAt;
+
   /** Whether doing a lane twice is harmless, so that the last vector may overlap the one before. */
   private final boolean repeatable;
 
   private SharedLoop(Kernel kernel) {
     this.kernel = kernel;
+    rowsAt = kernel.arrays().size();
     LoopShape shape = LoopShape.of(kernel);
     sequential = LoopEmitter.emit(shape, LoopEmitter.Form.SEQUENTIAL, 0);
     grain = shape.hasLanes() ? Lanes.grain(shape.dtype()) : 1;
@@ -77,7 +81,7 @@ final class SharedLoop {
     int whole = tiers.isEmpty() ? 0 : lanes & -grain;
     if (whole > 0) {
       Tiered<KernelBody> tier = tierFor(width);
-      KernelBody body = tier.use((long) arguments[kernel.arrays().size()] * whole);
+      KernelBody body = tier.use((long) arguments[rowsAt] * whole);
       // Rows of a new width need not wait for their own code.
       body = tier.isWarm() || !tiers.get(0).isWarm() ? body : tiers.get(0).use(0);
       body.run(arrays, arguments, unused, 0, 0, whole);

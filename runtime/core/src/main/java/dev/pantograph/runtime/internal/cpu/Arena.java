@@ -5,7 +5,9 @@ import dev.pantograph.graph.internal.Limits;
 import dev.pantograph.graph.internal.value.HostArray;
 import java.lang.ref.SoftReference;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /**
@@ -16,17 +18,20 @@ final class Arena {
   /** An array may serve a buffer that is smaller by up to so many powers of two. */
   private static final int MAX_SLACK = 2;
 
+  /** Arrays that lie a multiple of a page apart would compete for the same places in the cache. */
+  private static final int SKEW = 76;
+
   final SoftReference<Arena> reference = new SoftReference<>(this);
   final PreallocatedOutputs outputs = new PreallocatedOutputs();
 
   /** The idle arrays of each dtype, by the length of the binary number that is their length. */
-  private final List<List<Object>> idle =
-      Stream.<List<Object>>generate(ArrayList::new)
-          .limit((long) DType.values().length * Integer.SIZE)
-          .toList();
+  private final Map<DType, List<List<Object>>> idle = new EnumMap<>(DType.class);
 
   private List<Object> shelf(DType dtype, int order) {
-    return idle.get(dtype.ordinal() * Integer.SIZE + order);
+    return idle.computeIfAbsent(
+            dtype,
+            key -> Stream.<List<Object>>generate(ArrayList::new).limit(Integer.SIZE).toList())
+        .get(order);
   }
 
   private static int orderOf(int length) {
@@ -38,7 +43,7 @@ final class Arena {
    * replaces one that is a little too short.
    */
   Object borrow(DType dtype, int size) {
-    int order = orderOf(size);
+    int order = orderOf((int) Math.min(Limits.MAX_LENGTH, (long) size + SKEW));
     for (int each = order; each <= Math.min(order + MAX_SLACK, Integer.SIZE - 1); each++) {
       List<Object> shelf = shelf(dtype, each);
       for (int i = shelf.size() - 1; i >= 0; i--) {
@@ -56,7 +61,7 @@ final class Arena {
     // Sizes that grow a little with each call then mostly fit.
     int step = Math.max(1, Integer.highestOneBit(size) / 8);
     return HostArray.allocate(
-        dtype, (int) Math.min(Limits.MAX_LENGTH, ((long) size + step - 1) / step * step));
+        dtype, (int) Math.min(Limits.MAX_LENGTH, ((long) size + step - 1) / step * step + SKEW));
   }
 
   void giveBack(DType dtype, Object array) {

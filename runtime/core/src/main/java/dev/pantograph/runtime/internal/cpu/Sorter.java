@@ -129,7 +129,9 @@ final class Sorter {
       for (int next = capacity; next < length; ) {
         long worst = keys[wanted - 1];
         int count = wanted;
-        for (; next < length && count < capacity; next++) {
+        for (next = skip(first, next);
+            next < length && count < capacity;
+            next = skip(first, next + 1)) {
           long key = key(x, first + next);
           if (Long.compareUnsigned(key, worst) < 0) {
             keys[count] = key;
@@ -138,6 +140,21 @@ final class Sorter {
         }
         sort(count);
       }
+    }
+
+    /**
+     * The first position from {@code next} on that is not seen at a glance to be no better than the
+     * worst that is wanted.
+     */
+    private int skip(int first, int next) {
+      int at = first + next;
+      if (x.storage() instanceof float[] floats) {
+        float worst = floats[first + positions[wanted - 1]];
+        while (at < first + length && floats[at] <= worst) {
+          at++;
+        }
+      }
+      return at - first;
     }
 
     private void sort(int count) {

@@ -120,7 +120,7 @@ record Actions(Backend backend, BufferKinds buffers, SizeTable sizes)
     Frame.Reader selector = reader(step.selector());
     return new Composite(
         step.blocks().stream().map(this::block).toList(),
-        (frame, cases) -> () -> cases[step.op().choose(control(frame, selector))].run());
+        (frame, cases) -> () -> cases[step.choose(control(frame, selector).getLong(0))].run());
   }
 
   @Override

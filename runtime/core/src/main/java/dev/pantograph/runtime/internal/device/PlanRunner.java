@@ -53,6 +53,8 @@ public final class PlanRunner implements Program {
   }
 
   /**
+   * Makes one call.
+   *
    * @param donated whether the call may overwrite its first argument
    */
   public List<Datum> run(List<Datum> arguments, boolean donated) {

@@ -4,7 +4,6 @@ import dev.pantograph.compiler.internal.nest.Failure;
 import dev.pantograph.gpu.internal.driver.Allocation;
 import dev.pantograph.gpu.internal.source.CPrinter;
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.value.ArrayBytes;
 import dev.pantograph.graph.internal.value.Datum;
@@ -43,22 +42,20 @@ final class GpuMemory implements Backend.Memory {
 
   @Override
   public void checkKernels() {
-    for (Pending launch : pending) {
-      HostArray report = launch.report().onHost();
-      launch.report().memory.free();
-      if (report.getLong(0) != 0) {
-        PantographException failure =
-            launch
-                .failures()
-                .get((int) report.getLong(1))
-                .explain(
-                    (report.getLong(3) << Integer.SIZE) | (report.getLong(2) & 0xFFFFFFFFL),
-                    launch.frame()::size);
-        pending.clear();
-        throw failure;
-      }
+    try {
+      pending.forEach(GpuMemory::check);
+    } finally {
+      pending.forEach(launch -> launch.report().memory.free());
+      pending.clear();
     }
-    pending.clear();
+  }
+
+  private static void check(Pending launch) {
+    HostArray report = launch.report().onHost();
+    if (report.getLong(0) != 0) {
+      long detail = (report.getLong(3) << Integer.SIZE) | (report.getLong(2) & 0xFFFFFFFFL);
+      throw launch.failures().get((int) report.getLong(1)).explain(detail, launch.frame()::size);
+    }
   }
 
   @Override
