@@ -35,6 +35,16 @@
     </dependency>
     <dependency>
       <groupId>dev.pantograph</groupId>
+      <artifactId>pantograph-cli</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.pantograph</groupId>
+      <artifactId>pantograph-spark</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.pantograph</groupId>
       <artifactId>pantograph-nd4j</artifactId>
       <scope>test</scope>
     </dependency>

@@ -5,7 +5,7 @@ module dev.pantograph.graph {
   requires ejml.ddense;
   requires static transitive org.jspecify;
 
-  uses dev.pantograph.graph.internal.wire.OpProvider;
+  uses dev.pantograph.graph.internal.importing.OpProvider;
 
   exports dev.pantograph.graph;
   exports dev.pantograph.graph.internal to
@@ -27,11 +27,25 @@ module dev.pantograph.graph {
       dev.pantograph.runtime,
       dev.pantograph.savedmodel,
       dev.pantograph.tracing;
+  exports dev.pantograph.graph.internal.exporting to
+      dev.pantograph.cluster,
+      dev.pantograph.draw,
+      dev.pantograph.runtime,
+      dev.pantograph.savedmodel,
+      dev.pantograph.spark,
+      dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.formula to
       dev.pantograph.compiler,
       dev.pantograph.gpu,
       dev.pantograph.runtime,
       dev.pantograph.savedmodel,
+      dev.pantograph.tracing;
+  exports dev.pantograph.graph.internal.importing to
+      dev.pantograph.cluster,
+      dev.pantograph.draw,
+      dev.pantograph.runtime,
+      dev.pantograph.savedmodel,
+      dev.pantograph.spark,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.interpreter to
       dev.pantograph.compiler,

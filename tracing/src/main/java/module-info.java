@@ -5,6 +5,8 @@ module dev.pantograph.tracing {
 
   exports dev.pantograph.tracing;
   exports dev.pantograph.tracing.internal.bytecode to
+      dev.pantograph.runtime;
+  exports dev.pantograph.tracing.internal.classfile to
       dev.pantograph.runtime,
       dev.pantograph.savedmodel;
   exports dev.pantograph.tracing.internal.dispatch to
@@ -21,5 +23,5 @@ module dev.pantograph.tracing {
       dev.pantograph.runtime;
 
   uses dev.pantograph.tracing.internal.dispatch.Dispatcher;
-  uses dev.pantograph.tracing.internal.structure.ForeignType;
+  uses dev.pantograph.tracing.internal.dispatch.ForeignType;
 }

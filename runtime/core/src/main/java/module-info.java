@@ -15,7 +15,7 @@ module dev.pantograph.runtime {
       dev.pantograph.gpu,
       dev.pantograph.opencl,
       dev.pantograph.spark;
-  exports dev.pantograph.runtime.internal.dispatch to
+  exports dev.pantograph.runtime.internal.routing to
       dev.pantograph.cluster,
       dev.pantograph.draw;
   exports dev.pantograph.runtime.internal.execution to

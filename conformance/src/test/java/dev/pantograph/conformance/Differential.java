@@ -3,14 +3,14 @@ package dev.pantograph.conformance;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.pantograph.graph.GraphFunction;
+import dev.pantograph.graph.internal.exporting.ExportedFunction;
+import dev.pantograph.graph.internal.importing.Definition;
+import dev.pantograph.graph.internal.importing.Importer;
+import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ValueType;
-import dev.pantograph.graph.internal.wire.Definition;
-import dev.pantograph.graph.internal.wire.ExportedFunction;
-import dev.pantograph.graph.internal.wire.Importer;
-import dev.pantograph.graph.internal.wire.Library;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.internal.codegen.Warmer;
 import dev.pantograph.runtime.internal.cpu.CpuDevice;

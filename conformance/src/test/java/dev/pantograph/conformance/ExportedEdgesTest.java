@@ -8,14 +8,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.GraphFunction;
+import dev.pantograph.graph.internal.exporting.ExportedFunction;
+import dev.pantograph.graph.internal.importing.Importer;
+import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.op.Constant;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.value.Operand;
-import dev.pantograph.graph.internal.wire.ExportedFunction;
-import dev.pantograph.graph.internal.wire.Importer;
-import dev.pantograph.graph.internal.wire.Library;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.JitFunction;
 import dev.pantograph.tracing.Fn;

@@ -1,12 +1,17 @@
 package dev.pantograph.conformance;
 
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
-import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Dependencies point one way. */
 class LayeringTest {
@@ -15,44 +20,53 @@ class LayeringTest {
           .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
           .importPackages("dev.pantograph");
 
+  @ParameterizedTest(name = "{0} uses only {1}")
+  @CsvSource(
+      delimiter = ':',
+      textBlock =
+          """
+      proto:      proto
+      graph:      proto
+      tracing:    proto graph
+      compiler:   graph
+      runtime:    proto graph tracing compiler
+      gpu:        graph tracing compiler runtime
+      opencl:     graph tracing runtime gpu
+      savedmodel: proto graph tracing runtime
+      nd4j:       proto graph tracing runtime
+      cluster:    proto graph tracing runtime
+      draw:       proto graph tracing compiler runtime
+      spark:      proto graph tracing runtime savedmodel
+      cli:        proto graph tracing compiler runtime savedmodel nd4j cluster draw
+      """)
+  void eachModuleUsesOnlyThoseBeforeIt(String module, String used) {
+    String[] allowed =
+        Pattern.compile(" ")
+            .splitAsStream(module + " " + used)
+            .map(LayeringTest::packagesOf)
+            .toArray(String[]::new);
+    noClasses()
+        .that()
+        .resideInAPackage(packagesOf(module))
+        .should()
+        .dependOnClassesThat(
+            resideInAPackage("dev.pantograph..").and(resideOutsideOfPackages(allowed)))
+        .check(PRODUCT);
+  }
+
+  private static String packagesOf(String module) {
+    return "dev.pantograph." + module + "..";
+  }
+
+  /** A graph holds ops, and a control-flow op holds graphs, so those two packages are one. */
   @Test
-  void eachModuleUsesOnlyThoseBeforeIt() {
-    layeredArchitecture()
-        .consideringOnlyDependenciesInLayers()
-        .layer("proto")
-        .definedBy("dev.pantograph.proto..")
-        .layer("graph")
-        .definedBy("dev.pantograph.graph..")
-        .layer("tracing")
-        .definedBy("dev.pantograph.tracing..")
-        .layer("runtime")
-        .definedBy("dev.pantograph.runtime..")
-        .layer("opencl")
-        .definedBy("dev.pantograph.opencl..")
-        .layer("savedmodel")
-        .definedBy("dev.pantograph.savedmodel..")
-        .layer("cluster")
-        .definedBy("dev.pantograph.cluster..")
-        .layer("nd4j")
-        .definedBy("dev.pantograph.nd4j..")
-        .layer("examples")
-        .definedBy("dev.pantograph.examples..")
-        .whereLayer("proto")
-        .mayNotAccessAnyLayer()
-        .whereLayer("graph")
-        .mayOnlyAccessLayers("proto")
-        .whereLayer("tracing")
-        .mayOnlyAccessLayers("proto", "graph")
-        .whereLayer("runtime")
-        .mayOnlyAccessLayers("proto", "graph", "tracing")
-        .whereLayer("savedmodel")
-        .mayOnlyAccessLayers("proto", "graph", "tracing", "runtime")
-        .whereLayer("cluster")
-        .mayOnlyAccessLayers("proto", "graph", "tracing", "runtime")
-        .whereLayer("nd4j")
-        .mayOnlyAccessLayers("proto", "graph", "tracing", "runtime")
-        .whereLayer("opencl")
-        .mayOnlyAccessLayers("graph", "tracing", "runtime")
+  void internalPackagesFormNoCycle() {
+    slices()
+        .matching("dev.pantograph.(*).internal.(*)")
+        .should()
+        .beFreeOfCycles()
+        .ignoreDependency(
+            resideInAPackage("..graph.internal.ir"), resideInAPackage("..graph.internal.op"))
         .check(PRODUCT);
   }
 
@@ -77,8 +91,7 @@ class LayeringTest {
             "..internal.value",
             "..internal.build",
             "..internal.gradient",
-            "..internal.plan",
-            "..internal.loop",
+            "..compiler.internal..",
             "..internal.device",
             "..internal.placement",
             "..internal.execution",
@@ -91,16 +104,15 @@ class LayeringTest {
   }
 
   @Test
-  void planningPlacementAndTheLoopIrBelongToNoBackEnd() {
+  void planningPlacementAndTheKernelIrBelongToNoBackEnd() {
     noClasses()
         .that()
         .resideInAnyPackage(
-            "..internal.plan",
-            "..internal.loop",
+            "..compiler.internal..",
             "..internal.device",
             "..internal.placement",
             "..internal.execution",
-            "..runtime.internal.dispatch")
+            "..internal.routing")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage("..internal.codegen", "..internal.cpu", "org.objectweb..")

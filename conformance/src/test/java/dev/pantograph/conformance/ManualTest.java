@@ -3,7 +3,7 @@ package dev.pantograph.conformance;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.pantograph.graph.internal.wire.ImportRules;
+import dev.pantograph.graph.internal.importing.ImportRules;
 import dev.pantograph.runtime.Context;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.within;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.GraphFunction;
+import dev.pantograph.graph.internal.exporting.ExportedFunction;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.op.Call;
@@ -15,7 +16,6 @@ import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.op.While;
-import dev.pantograph.graph.internal.wire.ExportedFunction;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.tracing.Nn;
 import dev.pantograph.tracing.Ops;

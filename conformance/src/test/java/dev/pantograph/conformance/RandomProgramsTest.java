@@ -3,7 +3,7 @@ package dev.pantograph.conformance;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.pantograph.graph.GraphFunction;
-import dev.pantograph.graph.internal.wire.ExportedFunction;
+import dev.pantograph.graph.internal.exporting.ExportedFunction;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.Tensor;

@@ -1,10 +1,10 @@
 package dev.pantograph.conformance;
 
+import dev.pantograph.graph.internal.importing.Definition;
+import dev.pantograph.graph.internal.importing.Importer;
+import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.value.Operand;
-import dev.pantograph.graph.internal.wire.Definition;
-import dev.pantograph.graph.internal.wire.Importer;
-import dev.pantograph.graph.internal.wire.Library;
 import dev.pantograph.proto.FunctionDef;
 import dev.pantograph.proto.FunctionDefLibrary;
 import dev.pantograph.proto.OpDef;

@@ -1,7 +1,7 @@
 package dev.pantograph.graph;
 
 import dev.pantograph.graph.internal.FileAccess;
-import dev.pantograph.graph.internal.wire.ExportedFunction;
+import dev.pantograph.graph.internal.exporting.ExportedFunction;
 import dev.pantograph.proto.FunctionDef;
 import dev.pantograph.proto.FunctionDefLibrary;
 import java.nio.file.Path;

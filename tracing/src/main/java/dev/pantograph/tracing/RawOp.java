@@ -4,9 +4,9 @@ import static dev.pantograph.graph.internal.Errors.failedPrecondition;
 import static dev.pantograph.graph.internal.Errors.require;
 
 import dev.pantograph.graph.DeviceName;
+import dev.pantograph.graph.internal.importing.Importer;
+import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.graph.internal.ir.Site;
-import dev.pantograph.graph.internal.wire.Importer;
-import dev.pantograph.graph.internal.wire.Library;
 import dev.pantograph.graph.internal.wire.Protos;
 import dev.pantograph.proto.NodeDef;
 import dev.pantograph.tracing.internal.dispatch.Dispatch;

@@ -3,8 +3,8 @@ package dev.pantograph.cli;
 import static dev.pantograph.graph.internal.Errors.require;
 
 import dev.pantograph.runtime.Context;
-import dev.pantograph.runtime.internal.dispatch.Binding;
 import dev.pantograph.runtime.internal.placement.DeviceSet;
+import dev.pantograph.runtime.internal.routing.Binding;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;

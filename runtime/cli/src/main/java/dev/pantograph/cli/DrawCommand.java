@@ -3,9 +3,9 @@ package dev.pantograph.cli;
 import static dev.pantograph.graph.internal.Errors.invalidArgument;
 
 import dev.pantograph.draw.internal.Sketcher;
+import dev.pantograph.graph.internal.importing.Importer;
+import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.graph.internal.ir.Graph;
-import dev.pantograph.graph.internal.wire.Importer;
-import dev.pantograph.graph.internal.wire.Library;
 import java.nio.file.Path;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;

@@ -1,8 +1,8 @@
 package dev.pantograph.cli;
 
+import dev.pantograph.graph.internal.importing.Importer;
+import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.graph.internal.value.TensorType;
-import dev.pantograph.graph.internal.wire.Importer;
-import dev.pantograph.graph.internal.wire.Library;
 import java.io.PrintWriter;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;

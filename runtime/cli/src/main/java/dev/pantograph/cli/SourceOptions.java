@@ -5,9 +5,9 @@ import static dev.pantograph.graph.internal.Errors.require;
 
 import dev.pantograph.graph.DeviceName;
 import dev.pantograph.graph.internal.FileAccess;
-import dev.pantograph.graph.internal.wire.Definition;
+import dev.pantograph.graph.internal.importing.Definition;
+import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.graph.internal.wire.FunctionFiles;
-import dev.pantograph.graph.internal.wire.Library;
 import dev.pantograph.proto.FunctionDefLibrary;
 import dev.pantograph.proto.NodeDef;
 import dev.pantograph.savedmodel.internal.model.LoadedModel;

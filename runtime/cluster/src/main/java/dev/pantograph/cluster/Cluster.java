@@ -3,8 +3,8 @@ package dev.pantograph.cluster;
 import dev.pantograph.cluster.internal.Membership;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.runtime.Context;
-import dev.pantograph.runtime.internal.dispatch.Binding;
 import dev.pantograph.runtime.internal.placement.DeviceSet;
+import dev.pantograph.runtime.internal.routing.Binding;
 import java.time.Duration;
 import java.util.List;
 

@@ -1,7 +1,7 @@
 package dev.pantograph.runtime;
 
-import dev.pantograph.runtime.internal.dispatch.OpQueue;
-import dev.pantograph.runtime.internal.dispatch.Router;
+import dev.pantograph.runtime.internal.routing.OpQueue;
+import dev.pantograph.runtime.internal.routing.Router;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 

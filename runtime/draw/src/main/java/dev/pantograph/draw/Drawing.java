@@ -3,9 +3,9 @@ package dev.pantograph.draw;
 import dev.pantograph.draw.internal.Diagram;
 import dev.pantograph.draw.internal.Sketcher;
 import dev.pantograph.graph.GraphFunction;
-import dev.pantograph.graph.internal.wire.ExportedFunction;
+import dev.pantograph.graph.internal.exporting.ExportedFunction;
 import dev.pantograph.runtime.Context;
-import dev.pantograph.runtime.internal.dispatch.Binding;
+import dev.pantograph.runtime.internal.routing.Binding;
 import dev.pantograph.tracing.internal.dispatch.Scope;
 import java.nio.file.Path;
 

@@ -16,18 +16,18 @@ public final class Names {
   private final Set<String> taken = new HashSet<>();
   private final Map<String, Integer> lastSuffix = new HashMap<>();
 
-  Names() {}
+  public Names() {}
 
   public static boolean isFunctionName(String name) {
     return FUNCTION.matcher(name).matches();
   }
 
-  static String sanitize(String hint) {
+  public static String sanitize(String hint) {
     String name = FORBIDDEN.matcher(hint).replaceAll("_");
     return !name.isEmpty() && Character.isLetterOrDigit(name.charAt(0)) ? name : "x" + name;
   }
 
-  String fresh(String hint) {
+  public String fresh(String hint) {
     String base = sanitize(hint);
     String name = base;
     while (!taken.add(name)) {

@@ -12,10 +12,10 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** TensorFlow's names for the primitives that match one of its ops, for export and import alike. */
-final class OpTypes {
+public final class OpTypes {
   private OpTypes() {}
 
-  static String of(Unary op, boolean logical) {
+  public static String of(Unary op, boolean logical) {
     return switch (op) {
       case NOT -> logical ? "LogicalNot" : "Invert";
       case NEG,
@@ -44,7 +44,7 @@ final class OpTypes {
     };
   }
 
-  static String of(Binary op, boolean logical) {
+  public static String of(Binary op, boolean logical) {
     return switch (op) {
       case ADD -> "AddV2";
       case DIV -> "RealDiv";
@@ -60,7 +60,7 @@ final class OpTypes {
     };
   }
 
-  static String of(Compare op) {
+  public static String of(Compare op) {
     return switch (op) {
       case EQ -> "Equal";
       case NE -> "NotEqual";
@@ -71,11 +71,11 @@ final class OpTypes {
     };
   }
 
-  static String of(Reduction kind) {
+  public static String of(Reduction kind) {
     return capitalized(kind);
   }
 
-  static String of(VariableOp op) {
+  public static String of(VariableOp op) {
     return switch (op) {
       case READ -> "ReadVariableOp";
       case ASSIGN -> "AssignVariableOp";
@@ -85,7 +85,7 @@ final class OpTypes {
     };
   }
 
-  static String of(RandomDraw.Distribution distribution) {
+  public static String of(RandomDraw.Distribution distribution) {
     return switch (distribution) {
       case UNIFORM -> "StatelessRandomUniformV2";
       case NORMAL -> "StatelessRandomNormalV2";
@@ -93,7 +93,7 @@ final class OpTypes {
     };
   }
 
-  static String of(Convolution.Result result) {
+  public static String of(Convolution.Result result) {
     return switch (result) {
       case RESPONSE -> "Conv2D";
       case IMAGE -> "Conv2DBackpropInput";
@@ -102,7 +102,7 @@ final class OpTypes {
   }
 
   /** A broadcast has another type where it is received. */
-  static String of(Collective.Kind kind) {
+  public static String of(Collective.Kind kind) {
     return switch (kind) {
       case SUM, PROD, MIN, MAX -> "CollectiveReduceV2";
       case GATHER -> "CollectiveGatherV2";
@@ -111,7 +111,7 @@ final class OpTypes {
     };
   }
 
-  static @Nullable String mergeOp(Collective.Kind kind) {
+  public static @Nullable String mergeOp(Collective.Kind kind) {
     return switch (kind) {
       case SUM -> "Add";
       case PROD -> "Mul";

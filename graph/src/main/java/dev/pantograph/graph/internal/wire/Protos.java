@@ -69,7 +69,7 @@ public final class Protos {
   }
 
   /** A wire dtype under our name for it, if we have one. */
-  static String describe(DataType type) {
+  public static String describe(DataType type) {
     return Arrays.stream(DType.values())
         .filter(dtype -> encode(dtype) == type)
         .map(DType::toString)
@@ -88,7 +88,7 @@ public final class Protos {
   }
 
   /** The shape of a value as TensorFlow sees it, for which a variable or a list is a scalar. */
-  static Shape shapeOf(ValueType type) {
+  public static Shape shapeOf(ValueType type) {
     return type instanceof TensorType tensor ? tensor.shape() : Shape.of();
   }
 

@@ -22,12 +22,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A function's declared arguments, and the matching of a call against them. */
 public final class Signature {
-  static final String SHAPES = "_output_shapes";
+  public static final String SHAPES = "_output_shapes";
 
   private final FunctionDef function;
   private final OpDef declared;
 
-  Signature(FunctionDef function) {
+  public Signature(FunctionDef function) {
     this.function = function;
     this.declared = function.getSignature();
   }
@@ -90,7 +90,7 @@ public final class Signature {
   }
 
   /** Checks the arguments' shapes against any that the function declares. */
-  void checkShapes(List<ValueType> arguments) {
+  public void checkShapes(List<ValueType> arguments) {
     for (int i = 0; arguments.size() == declared.getInputArgCount() && i < arguments.size(); i++) {
       ValueType expected = inputType(i);
       if (expected != null && !expected.isCompatibleWith(arguments.get(i))) {
@@ -103,7 +103,7 @@ public final class Signature {
    * The function's attributes for one call: those given, then those that the arguments imply, then
    * the defaults.
    */
-  Map<String, AttrValue> bind(List<ValueType> arguments, Map<String, AttrValue> given) {
+  public Map<String, AttrValue> bind(List<ValueType> arguments, Map<String, AttrValue> given) {
     Map<String, AttrValue> attributes = new HashMap<>(given);
     List<OpDef.ArgDef> lists =
         declared.getInputArgList().stream()
@@ -163,7 +163,7 @@ public final class Signature {
   }
 
   /** Checks an input or an output against its declaration. */
-  void checkDTypes(
+  public void checkDTypes(
       OpDef.ArgDef argument, List<ValueType> values, Map<String, AttrValue> attributes) {
     require(
         values.size() == length(argument, attributes),
@@ -189,7 +189,7 @@ public final class Signature {
   }
 
   /** How many values an argument stands for. */
-  static int length(OpDef.ArgDef argument, Map<String, AttrValue> attributes) {
+  public static int length(OpDef.ArgDef argument, Map<String, AttrValue> attributes) {
     if (!argument.getTypeListAttr().isEmpty()) {
       return attribute(attributes, argument.getTypeListAttr()).getList().getTypeCount();
     }

@@ -1,4 +1,4 @@
-/** Export to and import from FunctionDefs. Only this package reads or writes their contents. */
+/** TensorFlow's messages, names and op types, which import and export share. */
 @NullMarked
 package dev.pantograph.graph.internal.wire;
 

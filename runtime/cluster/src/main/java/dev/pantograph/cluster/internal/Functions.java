@@ -50,7 +50,7 @@ final class Functions {
         }
         users.merge(name, 1, Integer::sum);
         Queue<String> queue = released;
-        Garbage.CLEANER.register(owner, () -> queue.add(name));
+        ReleaseQueue.CLEANER.register(owner, () -> queue.add(name));
       }
     } finally {
       lock.unlock();

@@ -316,7 +316,7 @@ final class RemoteDevice implements Device {
   /** A server's first device counts for all. */
   @Override
   public long liveBytes() {
-    return session.devices.get(0) == this ? session.garbage.liveBytes() : 0;
+    return session.devices.get(0) == this ? session.releases.liveBytes() : 0;
   }
 
   @Override

@@ -1,12 +1,12 @@
 package dev.pantograph.cluster.internal;
 
+import dev.pantograph.graph.internal.exporting.ExportNames;
+import dev.pantograph.graph.internal.exporting.ExportedFunction;
+import dev.pantograph.graph.internal.importing.Definition;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ValueType;
-import dev.pantograph.graph.internal.wire.Definition;
-import dev.pantograph.graph.internal.wire.ExportedFunction;
-import dev.pantograph.graph.internal.wire.Interface;
 import dev.pantograph.proto.FunctionDef;
 import dev.pantograph.proto.NodeDef;
 import dev.pantograph.runtime.internal.device.Program;
@@ -26,7 +26,7 @@ final class RemoteProgram implements Program {
   RemoteProgram(RemoteDevice device, Graph graph) {
     this.device = device;
     definitions =
-        ExportedFunction.hashed("pantograph", graph, new Interface(List.of(), List.of()))
+        ExportedFunction.hashed("pantograph", graph, new ExportNames(List.of(), List.of()))
             .definitions()
             .stream()
             .map(RemoteProgram::withLooseConstants)

@@ -37,7 +37,7 @@ public final class RemoteValue implements DeviceDatum {
           .setShape(Protos.encode(variable.value().shape()));
     }
     handle = reference.build();
-    device.session.garbage.watch(this, handle, bytesOf(type));
+    device.session.releases.watch(this, handle, bytesOf(type));
   }
 
   /** As far as the type tells. */

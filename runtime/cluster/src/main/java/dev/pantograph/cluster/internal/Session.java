@@ -30,7 +30,7 @@ final class Session {
   final List<DeviceAttributes> attributes;
   final List<RemoteDevice> devices;
   final Functions functions = new Functions(this);
-  final Garbage garbage = new Garbage();
+  final ReleaseQueue releases = new ReleaseQueue();
 
   private volatile Duration deadline = CLOSING;
   private volatile long view;
@@ -109,7 +109,7 @@ final class Session {
   }
 
   private EnqueueRequest.Builder sweep() {
-    return EnqueueRequest.newBuilder().setContextId(contextId).addAllQueue(garbage.take());
+    return EnqueueRequest.newBuilder().setContextId(contextId).addAllQueue(releases.take());
   }
 
   /**

@@ -6,11 +6,11 @@ import dev.pantograph.graph.PantographException;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.dispatch.Dispatch;
+import dev.pantograph.tracing.internal.dispatch.ForeignType;
 import dev.pantograph.tracing.internal.dispatch.Literals;
 import dev.pantograph.tracing.internal.dispatch.Readers;
 import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.SourceLines;
-import dev.pantograph.tracing.internal.structure.ForeignType;
 import java.util.List;
 import org.nd4j.linalg.api.ndarray.INDArray;
 

@@ -16,7 +16,7 @@ import org.nd4j.linalg.api.ndarray.INDArray;
  * What a traced method gets in place of an INDArray. It answers what its type tells, and does
  * ND4J's plainest arithmetic.
  */
-record StandIn(Tensor tensor) implements InvocationHandler {
+public record StandIn(Tensor tensor) implements InvocationHandler {
   static INDArray of(Tensor tensor) {
     return (INDArray)
         Proxy.newProxyInstance(

@@ -1,10 +1,10 @@
 package dev.pantograph.spark.internal;
 
 import com.google.protobuf.ByteString;
-import dev.pantograph.graph.internal.wire.Definition;
-import dev.pantograph.graph.internal.wire.ExportedFunction;
+import dev.pantograph.graph.internal.exporting.ExportedFunction;
+import dev.pantograph.graph.internal.importing.Definition;
+import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.graph.internal.wire.FunctionFiles;
-import dev.pantograph.graph.internal.wire.Library;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.internal.context.RegisteredFunction;
 import dev.pantograph.runtime.internal.device.RecentlyUsed;

@@ -2,7 +2,18 @@ package dev.pantograph.tracing.internal.bytecode;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.pantograph.tracing.internal.classfile.Bytecode;
+import dev.pantograph.tracing.internal.control.FrameFlattener;
+import dev.pantograph.tracing.internal.control.Stepper;
+import dev.pantograph.tracing.internal.control.Walker;
 import dev.pantograph.tracing.internal.dispatch.SourceLines;
+import dev.pantograph.tracing.internal.dispatch.UserCode;
+import dev.pantograph.tracing.internal.frame.Frame;
+import dev.pantograph.tracing.internal.frame.Heap;
+import dev.pantograph.tracing.internal.frame.Paths;
+import dev.pantograph.tracing.internal.frame.Primitives;
+import dev.pantograph.tracing.internal.frame.Symbol;
+import dev.pantograph.tracing.internal.guard.Reads;
 import java.lang.invoke.MethodType;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -17,8 +28,7 @@ import org.objectweb.asm.Opcodes;
  * from older objects, and can follow both sides of a jump that a tensor decides. Unlike a rewritten
  * copy of a method, this can call {@code super} and private members.
  */
-public final class BytecodeInterpreter {
-  private static final ThreadLocal<BytecodeInterpreter> ACTIVE = new ThreadLocal<>();
+public final class BytecodeInterpreter extends UserCode implements Stepper {
 
   private final Reads reads;
   private final Heap heap = new Heap();
@@ -40,21 +50,11 @@ public final class BytecodeInterpreter {
     return with(new BytecodeInterpreter(reads), body);
   }
 
-  static <R> R with(@Nullable BytecodeInterpreter interpreter, Supplier<R> body) {
-    BytecodeInterpreter outer = ACTIVE.get();
-    ACTIVE.set(interpreter);
-    try {
-      return body.get();
-    } finally {
-      ACTIVE.set(outer);
-    }
-  }
-
   public static @Nullable BytecodeInterpreter active() {
-    return ACTIVE.get();
+    return (BytecodeInterpreter) UserCode.active();
   }
 
-  /** The innermost interpreted call, if there is one. */
+  @Override
   public @Nullable StackTraceElement currentFrame() {
     return top == null ? null : top.code.frameAt(top.at);
   }
@@ -69,7 +69,7 @@ public final class BytecodeInterpreter {
    * of them.
    */
   public void protect(@Nullable Object argument) {
-    Anatomy anatomy = anatomy(false, leaf -> leaf);
+    FrameFlattener anatomy = anatomy(false, leaf -> leaf);
     anatomy.walk(argument);
     Stream.concat(
             anatomy.containers.stream(),
@@ -80,10 +80,7 @@ public final class BytecodeInterpreter {
                 heap.freeze(container, "is an argument of the traced function, which gets a copy"));
   }
 
-  /**
-   * Notes a failure that left a region, which traced code must not take for one that always
-   * happens.
-   */
+  @Override
   public void leftRegion(Throwable failure) {
     throwing.markUncatchable(failure);
   }
@@ -92,7 +89,8 @@ public final class BytecodeInterpreter {
     return reads;
   }
 
-  Heap heap() {
+  @Override
+  public Heap heap() {
     return heap;
   }
 
@@ -100,11 +98,13 @@ public final class BytecodeInterpreter {
     return throwing;
   }
 
-  Anatomy anatomy(boolean lenient, UnaryOperator<Object> change) {
-    return new Anatomy(heap, reads, lenient, change);
+  @Override
+  public FrameFlattener anatomy(boolean lenient, UnaryOperator<Object> change) {
+    return new FrameFlattener(heap, reads, lenient, change);
   }
 
-  void warnOnce(String message) {
+  @Override
+  public void warnOnce(String message) {
     if (!warned) {
       System.getLogger("dev.pantograph")
           .log(System.Logger.Level.WARNING, SourceLines.current() + ": " + message);
@@ -112,11 +112,8 @@ public final class BytecodeInterpreter {
     warned = true;
   }
 
-  /**
-   * Runs one instruction. It gives null if the frame simply goes on, and otherwise the paths that
-   * take its place.
-   */
-  @Nullable Paths step(Frame frame) {
+  @Override
+  public @Nullable Paths step(Frame frame) {
     top = frame;
     frame.at = frame.next++;
     try {

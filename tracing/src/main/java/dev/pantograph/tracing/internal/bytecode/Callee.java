@@ -1,6 +1,11 @@
 package dev.pantograph.tracing.internal.bytecode;
 
+import dev.pantograph.tracing.internal.classfile.Bytecode;
+import dev.pantograph.tracing.internal.classfile.ClassFiles;
+import dev.pantograph.tracing.internal.classfile.Members;
+import dev.pantograph.tracing.internal.classfile.Throwables;
 import dev.pantograph.tracing.internal.dispatch.Scope;
+import dev.pantograph.tracing.internal.guard.Query;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Method;
@@ -15,7 +20,7 @@ import org.objectweb.asm.Opcodes;
  * Something to call: interpreted if the thread is tracing and the code is a user's, and natively
  * otherwise.
  */
-public final class Callee {
+public final class Callee implements Query.Target {
   private final int kind;
   private final Class<?> owner;
   private final String name;
@@ -135,7 +140,8 @@ public final class Callee {
     }
   }
 
-  @Nullable Object invokeNatively(@Nullable Object[] arguments) throws Throwable {
+  @Override
+  public @Nullable Object invokeNatively(@Nullable Object[] arguments) throws Throwable {
     return handle().invokeWithArguments(arguments);
   }
 

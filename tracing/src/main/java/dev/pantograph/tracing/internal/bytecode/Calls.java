@@ -2,6 +2,13 @@ package dev.pantograph.tracing.internal.bytecode;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.pantograph.tracing.internal.classfile.Bytecode;
+import dev.pantograph.tracing.internal.classfile.Cases;
+import dev.pantograph.tracing.internal.frame.Cursor;
+import dev.pantograph.tracing.internal.frame.Frame;
+import dev.pantograph.tracing.internal.frame.Paths;
+import dev.pantograph.tracing.internal.frame.Primitives;
+import dev.pantograph.tracing.internal.frame.Symbol;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
@@ -33,7 +40,8 @@ final class Calls {
   }
 
   @Nullable Paths execute(Frame frame, MethodInsnNode instruction) throws Throwable {
-    Callee callee = frame.code.link(frame.at, Callee.class, linker -> linker.method(instruction));
+    Callee callee =
+        Linker.link(frame.code, frame.at, Callee.class, linker -> linker.method(instruction));
     @Nullable Object[] arguments = frame.pop(callee.type().parameterList());
     boolean intercepted =
         arguments.length == 1
@@ -43,19 +51,23 @@ final class Calls {
   }
 
   @Nullable Paths execute(Frame frame, InvokeDynamicInsnNode instruction) throws Throwable {
-    if (PatternSwitch.isSite(instruction)) {
+    if (Cases.isPatternSite(instruction)) {
       PatternSwitch.execute(frame, instruction);
       return null;
     }
     if (Closure.isLambda(instruction)) {
       Closure.Factory factory =
-          frame.code.link(frame.at, Closure.Factory.class, linker -> linker.lambda(instruction));
+          Linker.link(
+              frame.code, frame.at, Closure.Factory.class, linker -> linker.lambda(instruction));
       frame.push(factory.make(frame.pop(factory.type().parameterList())));
       return null;
     }
     Callee site =
-        frame.code.link(
-            frame.at, Callee.class, linker -> linker.callSite(instruction, instruction.desc));
+        Linker.link(
+            frame.code,
+            frame.at,
+            Callee.class,
+            linker -> linker.callSite(instruction, instruction.desc));
     @Nullable Object[] arguments = frame.pop(site.type().parameterList());
 
     if (instruction.name.startsWith("makeConcat")

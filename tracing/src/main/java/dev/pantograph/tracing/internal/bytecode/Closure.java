@@ -3,6 +3,10 @@ package dev.pantograph.tracing.internal.bytecode;
 import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.tracing.Fn;
+import dev.pantograph.tracing.internal.classfile.ClassFiles;
+import dev.pantograph.tracing.internal.classfile.Members;
+import dev.pantograph.tracing.internal.frame.Primitives;
+import dev.pantograph.tracing.internal.guard.Reads;
 import java.lang.invoke.MethodType;
 import java.lang.invoke.SerializedLambda;
 import java.lang.reflect.InvocationHandler;

@@ -33,9 +33,16 @@ import static org.objectweb.asm.Opcodes.T_BOOLEAN;
 
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Variable;
+import dev.pantograph.tracing.internal.classfile.FieldLink;
 import dev.pantograph.tracing.internal.dispatch.Aliases;
 import dev.pantograph.tracing.internal.dispatch.SourceLines;
 import dev.pantograph.tracing.internal.dispatch.SymbolicHandle;
+import dev.pantograph.tracing.internal.frame.Frame;
+import dev.pantograph.tracing.internal.frame.Heap;
+import dev.pantograph.tracing.internal.frame.Primitives;
+import dev.pantograph.tracing.internal.frame.Symbol;
+import dev.pantograph.tracing.internal.guard.HeldTensor;
+import dev.pantograph.tracing.internal.guard.Reads;
 import java.lang.reflect.Array;
 import java.util.List;
 import java.util.Objects;
@@ -211,11 +218,11 @@ final class HeapInstructions {
   }
 
   private static Class<?> type(Frame frame, String name) {
-    return frame.code.link(frame.at, Class.class, linker -> linker.type(name));
+    return Linker.link(frame.code, frame.at, Class.class, linker -> linker.type(name));
   }
 
   private static FieldLink field(Frame frame, AbstractInsnNode instruction) {
-    return frame.code.link(
-        frame.at, FieldLink.class, linker -> linker.field((FieldInsnNode) instruction));
+    return Linker.link(
+        frame.code, frame.at, FieldLink.class, linker -> linker.field((FieldInsnNode) instruction));
   }
 }

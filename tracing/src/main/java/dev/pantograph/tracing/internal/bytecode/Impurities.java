@@ -2,7 +2,10 @@ package dev.pantograph.tracing.internal.bytecode;
 
 import static dev.pantograph.graph.internal.Errors.invalidArgument;
 
+import dev.pantograph.tracing.internal.classfile.ClassFiles;
 import dev.pantograph.tracing.internal.dispatch.SourceLines;
+import dev.pantograph.tracing.internal.guard.Guard;
+import dev.pantograph.tracing.internal.guard.Reads;
 import java.io.File;
 import java.io.FileInputStream;
 import java.io.FileReader;

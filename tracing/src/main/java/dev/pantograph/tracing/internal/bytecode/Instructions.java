@@ -65,8 +65,16 @@ import static org.objectweb.asm.Opcodes.SWAP;
 import static org.objectweb.asm.Opcodes.TABLESWITCH;
 
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.internal.classfile.Cases;
 import dev.pantograph.tracing.internal.dispatch.Aliases;
 import dev.pantograph.tracing.internal.dispatch.SymbolicHandle;
+import dev.pantograph.tracing.internal.frame.Frame;
+import dev.pantograph.tracing.internal.frame.Heap;
+import dev.pantograph.tracing.internal.frame.Paths;
+import dev.pantograph.tracing.internal.frame.Primitives;
+import dev.pantograph.tracing.internal.frame.Refusals;
+import dev.pantograph.tracing.internal.frame.Symbol;
+import dev.pantograph.tracing.internal.frame.SymbolArithmetic;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -112,8 +120,11 @@ final class Instructions {
       case BIPUSH, SIPUSH -> frame.push(((IntInsnNode) instruction).operand);
       case LDC -> {
         Object constant =
-            frame.code.link(
-                frame.at, Object.class, linker -> linker.constant(((LdcInsnNode) instruction).cst));
+            Linker.link(
+                frame.code,
+                frame.at,
+                Object.class,
+                linker -> linker.constant(((LdcInsnNode) instruction).cst));
         frame.push(constant, constant instanceof Long || constant instanceof Double ? 2 : 1);
       }
       case ILOAD, FLOAD, ALOAD -> frame.push(frame.locals[((VarInsnNode) instruction).var]);

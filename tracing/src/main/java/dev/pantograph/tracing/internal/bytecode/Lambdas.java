@@ -1,5 +1,7 @@
 package dev.pantograph.tracing.internal.bytecode;
 
+import dev.pantograph.tracing.internal.classfile.ClassFiles;
+import dev.pantograph.tracing.internal.classfile.Members;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Field;
 import java.util.Comparator;

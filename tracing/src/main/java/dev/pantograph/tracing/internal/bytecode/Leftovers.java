@@ -3,6 +3,8 @@ package dev.pantograph.tracing.internal.bytecode;
 import dev.pantograph.tracing.internal.dispatch.ListHandle;
 import dev.pantograph.tracing.internal.dispatch.SourceLines;
 import dev.pantograph.tracing.internal.dispatch.SymbolicHandle;
+import dev.pantograph.tracing.internal.guard.Reads;
+import dev.pantograph.tracing.internal.guard.Snapshots;
 import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.Deque;
@@ -41,7 +43,7 @@ final class Leftovers {
       } else if (!Snapshots.isValue(value) && !reads.isOlder(value) && visited.add(value)) {
         (value instanceof ListHandle list
                 ? Stream.ofNullable(list.handle())
-                : Members.partsOf(value))
+                : Snapshots.partsOf(value))
             .forEach(pending::push);
       }
     }

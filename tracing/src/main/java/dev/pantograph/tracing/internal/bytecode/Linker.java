@@ -1,11 +1,17 @@
 package dev.pantograph.tracing.internal.bytecode;
 
 import dev.pantograph.graph.DeviceName;
+import dev.pantograph.tracing.internal.classfile.Bytecode;
+import dev.pantograph.tracing.internal.classfile.ClassFiles;
+import dev.pantograph.tracing.internal.classfile.FieldLink;
+import dev.pantograph.tracing.internal.classfile.Members;
 import dev.pantograph.tracing.internal.dispatch.Scope;
+import dev.pantograph.tracing.internal.dispatch.UserCode;
 import java.lang.invoke.CallSite;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.objectweb.asm.ConstantDynamic;
@@ -24,17 +30,14 @@ final class Linker {
     this.caller = caller;
   }
 
-  /** From an internal name, or an array's descriptor. */
-  Class<?> type(String name) {
-    return load(name.replace('/', '.'), false);
+  /** What an instruction refers to, which is resolved once. */
+  static <T> T link(Bytecode code, int at, Class<T> kind, Function<Linker, T> resolve) {
+    return code.link(at, kind, owner -> resolve.apply(new Linker(owner)));
   }
 
-  private Class<?> load(String name, boolean initialize) {
-    try {
-      return Class.forName(name, initialize, caller.getClassLoader());
-    } catch (ClassNotFoundException e) {
-      throw new LinkageError(name + ", which " + caller.getName() + " uses, is missing", e);
-    }
+  /** From an internal name, or an array's descriptor. */
+  Class<?> type(String name) {
+    return ClassFiles.load(name, caller, false);
   }
 
   MethodType methodType(String descriptor) {
@@ -49,9 +52,11 @@ final class Linker {
     Class<?> type = type(name);
     return !ClassFiles.isUsers(type)
         ? type
-        : BytecodeInterpreter.with(
+        : UserCode.with(
             null,
-            () -> Scope.current().inside(null, DeviceName.any(), () -> load(type.getName(), true)));
+            () ->
+                Scope.current()
+                    .inside(null, DeviceName.any(), () -> ClassFiles.load(name, caller, true)));
   }
 
   FieldLink field(FieldInsnNode instruction) {

@@ -3,6 +3,7 @@ package dev.pantograph.tracing.internal.bytecode;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.dispatch.Aliases;
+import dev.pantograph.tracing.internal.guard.Reads;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;

@@ -3,6 +3,12 @@ package dev.pantograph.tracing.internal.bytecode;
 import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.internal.classfile.ClassFiles;
+import dev.pantograph.tracing.internal.frame.Heap;
+import dev.pantograph.tracing.internal.frame.Refusals;
+import dev.pantograph.tracing.internal.frame.Symbol;
+import dev.pantograph.tracing.internal.guard.Reads;
+import dev.pantograph.tracing.internal.guard.Snapshots;
 import java.lang.ref.Reference;
 import java.lang.reflect.Array;
 import java.nio.file.Files;
@@ -50,7 +56,7 @@ final class NativeCalls {
   }
 
   @Nullable Object call(Callee callee, @Nullable Object[] given) throws Throwable {
-    Object lifted = new Lifting(heap, callee, given).apply();
+    Object lifted = new SymbolicIntrinsics(heap, callee, given).apply();
     if (lifted != null) {
       return lifted;
     }
@@ -81,7 +87,7 @@ final class NativeCalls {
     Impurities.check(
         callee, arguments, receiver != null && reads.isOlder(receiver) ? receiver : null, reads);
     checkWrites(callee, receiver, arguments);
-    Footprint.guard(callee, arguments, reads, heap);
+    NativeReads.guard(callee, arguments, reads, heap);
     if (!own
         && receiver != null
         && reads.isOlder(receiver)

@@ -2,9 +2,13 @@ package dev.pantograph.tracing.internal.bytecode;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.pantograph.tracing.internal.classfile.ClassFiles;
+import dev.pantograph.tracing.internal.dispatch.ForeignType;
 import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.Trace;
-import dev.pantograph.tracing.internal.structure.ForeignType;
+import dev.pantograph.tracing.internal.guard.Query;
+import dev.pantograph.tracing.internal.guard.Reads;
+import dev.pantograph.tracing.internal.guard.Snapshots;
 import java.lang.annotation.Annotation;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.VarHandle;
@@ -82,7 +86,7 @@ final class OpaqueCalls {
 
   private static boolean asksState(Callee callee, Object receiver, Reads reads) {
     Method method = callee.method();
-    // What a user's class inherits from the JDK works through its other methods, which Footprint
+    // What a user's class inherits from the JDK works through its other methods, which NativeReads
     // has guarded.
     boolean inherited =
         method != null

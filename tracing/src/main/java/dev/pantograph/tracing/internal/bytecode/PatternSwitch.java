@@ -1,11 +1,15 @@
 package dev.pantograph.tracing.internal.bytecode;
 
+import dev.pantograph.tracing.internal.frame.Frame;
+import dev.pantograph.tracing.internal.frame.Heap;
+import dev.pantograph.tracing.internal.frame.Primitives;
+import dev.pantograph.tracing.internal.frame.Refusals;
+import dev.pantograph.tracing.internal.frame.Symbol;
 import java.lang.Enum.EnumDesc;
 import java.lang.invoke.MethodType;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.objectweb.asm.tree.AbstractInsnNode;
 import org.objectweb.asm.tree.InvokeDynamicInsnNode;
 
 /**
@@ -16,14 +20,11 @@ import org.objectweb.asm.tree.InvokeDynamicInsnNode;
  * @param labels a class, a constant or an enum's constant for each case
  */
 record PatternSwitch(List<Object> labels) {
-  static boolean isSite(AbstractInsnNode instruction) {
-    return instruction instanceof InvokeDynamicInsnNode site
-        && site.bsm.getOwner().equals("java/lang/runtime/SwitchBootstraps");
-  }
 
   static void execute(Frame frame, InvokeDynamicInsnNode site) {
     PatternSwitch cases =
-        frame.code.link(
+        Linker.link(
+            frame.code,
             frame.at,
             PatternSwitch.class,
             linker -> new PatternSwitch(Stream.of(site.bsmArgs).map(linker::constant).toList()));

@@ -1,5 +1,6 @@
 package dev.pantograph.tracing.internal.bytecode;
 
+import dev.pantograph.tracing.internal.frame.Frame;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.internal.frame.Symbol;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BinaryOperator;

@@ -1,4 +1,4 @@
-/** The interpreter in which users' methods are traced. */
+/** Runs users' methods instruction by instruction while they are traced. */
 @NullMarked
 package dev.pantograph.tracing.internal.bytecode;
 

@@ -3,7 +3,6 @@ package dev.pantograph.tracing.internal.dispatch;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ResourceType;
 import dev.pantograph.tracing.Tensor;
-import dev.pantograph.tracing.internal.bytecode.HeldTensor;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -56,7 +55,7 @@ public final class Aliases {
     Integer position = parameters.get(handle);
     return position != null
         ? arguments.get(position)
-        : handle instanceof HeldTensor held ? held.original() : handle;
+        : handle instanceof StandIn held ? held.original() : handle;
   }
 
   TensorHandle afterwards(TensorHandle parameter) {
@@ -124,7 +123,7 @@ public final class Aliases {
     if (position != null) {
       return passed -> TensorHandle.unread(passed.get(position));
     }
-    if (handle instanceof HeldTensor held) {
+    if (handle instanceof StandIn held) {
       return passed -> held.current();
     }
     WeakReference<Object> fixed = new WeakReference<>(handle);

@@ -1,9 +1,9 @@
 package dev.pantograph.tracing.internal.dispatch;
 
+import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.value.Operand;
-import dev.pantograph.graph.internal.wire.Library;
 import java.util.List;
 import java.util.ServiceLoader;
 

@@ -2,12 +2,12 @@ package dev.pantograph.tracing.internal.dispatch;
 
 import static dev.pantograph.graph.internal.Errors.require;
 
+import dev.pantograph.graph.internal.importing.Definition;
 import dev.pantograph.graph.internal.interpreter.Interpreter;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.Operand;
-import dev.pantograph.graph.internal.wire.Definition;
 import java.util.List;
 import java.util.ServiceLoader;
 import org.jspecify.annotations.Nullable;

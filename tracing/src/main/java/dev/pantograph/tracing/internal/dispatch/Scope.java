@@ -1,10 +1,10 @@
 package dev.pantograph.tracing.internal.dispatch;
 
 import dev.pantograph.graph.DeviceName;
+import dev.pantograph.graph.internal.importing.Definition;
+import dev.pantograph.graph.internal.importing.ImportRule;
+import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.graph.internal.value.Operand;
-import dev.pantograph.graph.internal.wire.Definition;
-import dev.pantograph.graph.internal.wire.ImportRule;
-import dev.pantograph.graph.internal.wire.Library;
 import dev.pantograph.tracing.Tensor;
 import java.util.List;
 import java.util.function.Supplier;

@@ -2,8 +2,7 @@ package dev.pantograph.tracing.internal.dispatch;
 
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.Errors;
-import dev.pantograph.tracing.internal.bytecode.BytecodeInterpreter;
-import dev.pantograph.tracing.internal.bytecode.ClassFiles;
+import dev.pantograph.tracing.internal.classfile.ClassFiles;
 
 /** Finds the line of the user's code that is running. */
 public final class SourceLines {
@@ -14,7 +13,7 @@ public final class SourceLines {
 
   /** For example {@code Mlp.java:42}; empty if no user's code is on the stack. */
   public static String current() {
-    BytecodeInterpreter interpreter = BytecodeInterpreter.active();
+    UserCode interpreter = UserCode.active();
     StackTraceElement frame = interpreter == null ? null : interpreter.currentFrame();
     if (frame == null) {
       frame =

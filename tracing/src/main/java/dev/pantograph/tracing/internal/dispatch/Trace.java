@@ -8,17 +8,15 @@ import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.Limits;
 import dev.pantograph.graph.internal.build.GraphBuilder;
 import dev.pantograph.graph.internal.build.Region;
+import dev.pantograph.graph.internal.exporting.ExportNames;
+import dev.pantograph.graph.internal.importing.Definition;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ValueType;
-import dev.pantograph.graph.internal.wire.Definition;
-import dev.pantograph.graph.internal.wire.Interface;
 import dev.pantograph.tracing.Tensor;
-import dev.pantograph.tracing.internal.bytecode.BytecodeInterpreter;
-import dev.pantograph.tracing.internal.bytecode.HeldTensor;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -126,7 +124,7 @@ public final class Trace {
     try {
       return scope.inside(this, scope.device(), body);
     } catch (Throwable failure) {
-      BytecodeInterpreter interpreter = BytecodeInterpreter.active();
+      UserCode interpreter = UserCode.active();
       if (interpreter != null && control == this) {
         interpreter.leftRegion(failure);
       }
@@ -209,7 +207,7 @@ public final class Trace {
    * What an export says of a finished function, given the names of its declared inputs and its
    * outputs.
    */
-  public static Interface describe(Region function, List<String> declared, List<String> outputs) {
+  public static ExportNames describe(Region function, List<String> declared, List<String> outputs) {
     List<String> names = new ArrayList<>(declared);
 
     for (Operand capture : function.captures()) {
@@ -219,7 +217,7 @@ public final class Trace {
               ? group.inputName()
               : "captured_" + (names.size() - declared.size()));
     }
-    return new Interface(
+    return new ExportNames(
         names, outputs, TensorHandle.packsAmong(function.captures(), declared.size()));
   }
 
@@ -288,7 +286,7 @@ public final class Trace {
     if (operand instanceof HostHandle host && host.isLiteralOf(this)) {
       return host.fetch();
     }
-    if (operand instanceof HostArray || (parent != null && !(operand instanceof HeldTensor))) {
+    if (operand instanceof HostArray || (parent != null && !(operand instanceof StandIn))) {
       return operand;
     }
     require(

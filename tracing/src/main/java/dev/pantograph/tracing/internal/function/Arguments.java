@@ -4,7 +4,7 @@ import static dev.pantograph.graph.internal.Errors.invalidArgument;
 
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.tracing.Tensor;
-import dev.pantograph.tracing.internal.bytecode.Members;
+import dev.pantograph.tracing.internal.classfile.Members;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import dev.pantograph.tracing.internal.structure.Flattener;
 import dev.pantograph.tracing.internal.structure.Place;

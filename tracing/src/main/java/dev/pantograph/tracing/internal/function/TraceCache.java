@@ -2,7 +2,7 @@ package dev.pantograph.tracing.internal.function;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.pantograph.tracing.internal.bytecode.Guard;
+import dev.pantograph.tracing.internal.guard.Guard;
 import dev.pantograph.tracing.internal.structure.Structure;
 import java.util.ArrayDeque;
 import java.util.Deque;

@@ -12,23 +12,23 @@ import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.graph.internal.Errors;
 import dev.pantograph.graph.internal.build.Freezer;
 import dev.pantograph.graph.internal.build.Region;
+import dev.pantograph.graph.internal.exporting.ExportNames;
+import dev.pantograph.graph.internal.exporting.ExportedFunction;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Pack;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ValueType;
-import dev.pantograph.graph.internal.wire.ExportedFunction;
-import dev.pantograph.graph.internal.wire.Interface;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.bytecode.BytecodeInterpreter;
-import dev.pantograph.tracing.internal.bytecode.Guard;
-import dev.pantograph.tracing.internal.bytecode.HeldTensor;
-import dev.pantograph.tracing.internal.bytecode.Reads;
 import dev.pantograph.tracing.internal.dispatch.AliasPattern;
 import dev.pantograph.tracing.internal.dispatch.FirstUse;
 import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import dev.pantograph.tracing.internal.dispatch.Trace;
+import dev.pantograph.tracing.internal.guard.Guard;
+import dev.pantograph.tracing.internal.guard.HeldTensor;
+import dev.pantograph.tracing.internal.guard.Reads;
 import dev.pantograph.tracing.internal.structure.Flattener;
 import dev.pantograph.tracing.internal.structure.Place;
 import dev.pantograph.tracing.internal.structure.Structure;
@@ -108,7 +108,7 @@ public final class TracedGraph {
     }
     Region region = firstUse.withoutWhatRan(trace.finish(outputs.tensors()));
     captures = region.captures().stream().map(TensorHandle.class::cast).toList();
-    Interface outside =
+    ExportNames outside =
         Trace.describe(
             region,
             IntStream.range(0, inputs.size()).mapToObj(arguments::nameOf).toList(),
@@ -239,7 +239,7 @@ public final class TracedGraph {
     return ExportedFunction.hashed(
         name,
         frozen,
-        new Interface(
+        new ExportNames(
             function.inputs().stream().map(TensorSpec::name).toList(),
             function.outputs().stream().map(TensorSpec::name).toList()));
   }

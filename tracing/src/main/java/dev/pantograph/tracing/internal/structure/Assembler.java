@@ -3,6 +3,8 @@ package dev.pantograph.tracing.internal.structure;
 import static dev.pantograph.graph.internal.Errors.require;
 
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.internal.dispatch.ForeignType;
+import dev.pantograph.tracing.internal.frame.RecordShape;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,6 +1,7 @@
 package dev.pantograph.tracing.internal.structure;
 
 import dev.pantograph.tracing.Spec;
+import dev.pantograph.tracing.internal.frame.RecordShape;
 import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
 import org.jspecify.annotations.Nullable;

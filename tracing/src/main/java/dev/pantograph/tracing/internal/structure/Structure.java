@@ -1,9 +1,11 @@
 package dev.pantograph.tracing.internal.structure;
 
 import dev.pantograph.tracing.Tensor;
-import dev.pantograph.tracing.internal.bytecode.Symbol;
+import dev.pantograph.tracing.internal.dispatch.ForeignType;
 import dev.pantograph.tracing.internal.dispatch.ListHandle;
 import dev.pantograph.tracing.internal.dispatch.Readers;
+import dev.pantograph.tracing.internal.frame.RecordShape;
+import dev.pantograph.tracing.internal.frame.Symbol;
 import java.lang.ref.WeakReference;
 import java.lang.reflect.Array;
 import java.util.ArrayList;

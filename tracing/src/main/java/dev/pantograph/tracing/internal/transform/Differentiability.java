@@ -1,7 +1,7 @@
 package dev.pantograph.tracing.internal.transform;
 
 import dev.pantograph.tracing.Tensor;
-import dev.pantograph.tracing.internal.bytecode.Members;
+import dev.pantograph.tracing.internal.guard.Snapshots;
 import dev.pantograph.tracing.internal.structure.Structure;
 import java.util.ArrayDeque;
 import java.util.Collection;
@@ -61,7 +61,7 @@ final class Differentiability {
         return true;
       }
       if (!object.getClass().isHidden() && seen.add(object)) {
-        Members.partsOf(object).forEach(pending::push);
+        Snapshots.partsOf(object).forEach(pending::push);
       }
     }
     return false;

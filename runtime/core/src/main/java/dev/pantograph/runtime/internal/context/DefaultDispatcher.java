@@ -1,12 +1,12 @@
 package dev.pantograph.runtime.internal.context;
 
+import dev.pantograph.graph.internal.importing.Definition;
+import dev.pantograph.graph.internal.importing.ImportRule;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.value.Operand;
-import dev.pantograph.graph.internal.wire.Definition;
-import dev.pantograph.graph.internal.wire.ImportRule;
 import dev.pantograph.runtime.internal.device.Options;
-import dev.pantograph.runtime.internal.dispatch.Binding;
+import dev.pantograph.runtime.internal.routing.Binding;
 import dev.pantograph.tracing.internal.dispatch.Dispatcher;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import java.util.List;

@@ -1,15 +1,15 @@
 package dev.pantograph.runtime.internal.context;
 
-import dev.pantograph.graph.internal.wire.Definition;
-import dev.pantograph.graph.internal.wire.ImportRule;
-import dev.pantograph.graph.internal.wire.Library;
+import dev.pantograph.graph.internal.importing.Definition;
+import dev.pantograph.graph.internal.importing.ImportRule;
+import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.runtime.CacheStats;
 import dev.pantograph.runtime.internal.cpu.CpuDevice;
 import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.device.Options;
-import dev.pantograph.runtime.internal.dispatch.Router;
-import dev.pantograph.runtime.internal.execution.Facilities;
+import dev.pantograph.runtime.internal.execution.SharedServices;
 import dev.pantograph.runtime.internal.placement.DeviceSet;
+import dev.pantograph.runtime.internal.routing.Router;
 import dev.pantograph.tracing.Tensor;
 import java.util.List;
 import java.util.Map;
@@ -68,7 +68,7 @@ public final class Engine {
 
   public CacheStats stats() {
     Map<String, Integer> perFunction = registry().kernelCounts();
-    Facilities facilities = router.facilities();
+    SharedServices facilities = router.facilities();
     return new CacheStats(
         perFunction.values().stream().mapToInt(count -> count).sum() + router.kernelCount(),
         router.devices().cacheSize(),

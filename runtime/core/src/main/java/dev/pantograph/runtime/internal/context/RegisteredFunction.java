@@ -1,13 +1,13 @@
 package dev.pantograph.runtime.internal.context;
 
+import dev.pantograph.graph.internal.importing.Definition;
+import dev.pantograph.graph.internal.importing.Importer;
+import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.graph.internal.op.Call;
-import dev.pantograph.graph.internal.wire.Definition;
-import dev.pantograph.graph.internal.wire.Importer;
-import dev.pantograph.graph.internal.wire.Library;
 import dev.pantograph.graph.internal.wire.Signature;
-import dev.pantograph.runtime.internal.dispatch.Binding;
-import dev.pantograph.runtime.internal.dispatch.Router;
-import dev.pantograph.runtime.internal.dispatch.Routine;
+import dev.pantograph.runtime.internal.routing.Binding;
+import dev.pantograph.runtime.internal.routing.CompiledFunction;
+import dev.pantograph.runtime.internal.routing.Router;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.internal.dispatch.Dispatch;
 import dev.pantograph.tracing.internal.dispatch.GroupHandle;
@@ -31,7 +31,7 @@ public final class RegisteredFunction {
   private final Definition definition;
   private final Signature signature;
   private final Library.Source callees;
-  private final Routine routine;
+  private final CompiledFunction routine;
   private final int inputCount;
   private volatile @Nullable Library library;
 
@@ -43,7 +43,7 @@ public final class RegisteredFunction {
     this.callees = callees;
     this.inputCount = signature.inputNames().size();
     this.routine =
-        new Routine(
+        new CompiledFunction(
             definition.name(),
             router,
             types -> Importer.lower(link(), types),
@@ -100,7 +100,7 @@ public final class RegisteredFunction {
     return signature;
   }
 
-  Routine routine() {
+  CompiledFunction routine() {
     return routine;
   }
 

@@ -5,12 +5,12 @@ import static dev.pantograph.graph.internal.Errors.require;
 
 import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.internal.Errors;
-import dev.pantograph.graph.internal.wire.Definition;
-import dev.pantograph.graph.internal.wire.ImportRule;
-import dev.pantograph.graph.internal.wire.ImportRules;
-import dev.pantograph.graph.internal.wire.Library;
+import dev.pantograph.graph.internal.importing.Definition;
+import dev.pantograph.graph.internal.importing.ImportRule;
+import dev.pantograph.graph.internal.importing.ImportRules;
+import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.runtime.CustomOp;
-import dev.pantograph.runtime.internal.dispatch.Router;
+import dev.pantograph.runtime.internal.routing.Router;
 import java.lang.ref.Reference;
 import java.lang.ref.ReferenceQueue;
 import java.lang.ref.WeakReference;

@@ -1,6 +1,6 @@
 package dev.pantograph.runtime.internal.context;
 
-import dev.pantograph.tracing.internal.bytecode.ClassFiles;
+import dev.pantograph.tracing.internal.classfile.ClassFiles;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Constructor;

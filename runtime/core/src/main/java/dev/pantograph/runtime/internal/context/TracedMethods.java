@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.pantograph.runtime.TracedFunction;
 import dev.pantograph.tracing.Traced;
-import dev.pantograph.tracing.internal.bytecode.Members;
+import dev.pantograph.tracing.internal.classfile.Members;
 import dev.pantograph.tracing.internal.function.Traceable;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;

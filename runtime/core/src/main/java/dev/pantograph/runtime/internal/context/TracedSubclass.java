@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.PantographException.Code;
-import dev.pantograph.tracing.internal.bytecode.ClassFiles;
-import dev.pantograph.tracing.internal.bytecode.Members;
-import dev.pantograph.tracing.internal.bytecode.Throwables;
+import dev.pantograph.tracing.internal.classfile.ClassFiles;
+import dev.pantograph.tracing.internal.classfile.Members;
+import dev.pantograph.tracing.internal.classfile.Throwables;
 import dev.pantograph.tracing.internal.function.Traceable;
 import java.lang.reflect.Array;
 import java.lang.reflect.Constructor;

@@ -4,14 +4,14 @@ import static dev.pantograph.graph.internal.Errors.require;
 
 import dev.pantograph.graph.DeviceName;
 import dev.pantograph.graph.TensorSpec;
+import dev.pantograph.graph.internal.importing.ExportableKernel;
+import dev.pantograph.graph.internal.importing.ImportRule;
 import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
-import dev.pantograph.graph.internal.wire.ExportableKernel;
-import dev.pantograph.graph.internal.wire.ImportRule;
 import dev.pantograph.proto.AttrValue;
 import dev.pantograph.runtime.CustomOp;
 import dev.pantograph.tracing.internal.dispatch.Literals;

@@ -1,6 +1,6 @@
 package dev.pantograph.runtime.internal.cpu;
 
-import dev.pantograph.tracing.internal.bytecode.Throwables;
+import dev.pantograph.tracing.internal.classfile.Throwables;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLongArray;

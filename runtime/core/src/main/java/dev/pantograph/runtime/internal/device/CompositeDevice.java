@@ -6,7 +6,7 @@ import dev.pantograph.tracing.internal.dispatch.HostHandle;
 import java.util.List;
 
 /** The name under which a packed tensor has one component on each of some devices. */
-public final class CompositeDevice implements Location {
+public final class CompositeDevice implements DeviceRef {
   private final DeviceName name;
   private final List<Device> devices;
   private final Pack pack;

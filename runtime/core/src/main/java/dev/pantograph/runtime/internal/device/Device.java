@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * threads may use it at once. Work that can take without end must watch the thread's {@link
  * Cancellation}.
  */
-public interface Device extends Location {
+public interface Device extends DeviceRef {
   /** What the device is, for people. */
   String description();
 

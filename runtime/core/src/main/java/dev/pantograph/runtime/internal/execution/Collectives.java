@@ -31,7 +31,7 @@ public final class Collectives {
   /** One collective that is waiting for members. */
   private static final class Meeting {
     final Key key;
-    final SortedMap<Integer, Offer> offers = new TreeMap<>();
+    final SortedMap<Integer, Contribution> offers = new TreeMap<>();
     final CompletableFuture<Map<Integer, HostArray>> outcome = new CompletableFuture<>();
 
     Meeting(Key key) {
@@ -61,8 +61,8 @@ public final class Collectives {
    */
   HostArray join(Collective op, List<HostArray> inputs, @Nullable Member member, int position) {
     op.infer(inputs);
-    Offer offer =
-        new Offer(
+    Contribution offer =
+        new Contribution(
             op.kind(),
             inputs.get(1).getLong(0),
             inputs.get(0),
@@ -88,7 +88,7 @@ public final class Collectives {
       }
     }
     if (last) {
-      meeting.outcome.completeAsync(() -> Offer.settle(meeting.offers, host), Runnable::run);
+      meeting.outcome.completeAsync(() -> Contribution.settle(meeting.offers, host), Runnable::run);
     } else {
       await(meeting, rank, op);
     }

@@ -2,7 +2,7 @@ package dev.pantograph.runtime.internal.execution;
 
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.Cancellation;
-import dev.pantograph.tracing.internal.bytecode.Throwables;
+import dev.pantograph.tracing.internal.classfile.Throwables;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -18,13 +18,13 @@ public final class Fork {
   /** About what it costs to be parked and woken. */
   private static final long SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
 
-  private final Helpers helpers;
+  private final HelperThreads helpers;
   private final Cancellation scope = new Cancellation(List.of(Cancellation.current()));
   private final AtomicInteger running = new AtomicInteger(1);
   private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
   private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
 
-  public Fork(Helpers helpers) {
+  public Fork(HelperThreads helpers) {
     this.helpers = helpers;
   }
 

@@ -1,6 +1,6 @@
 package dev.pantograph.runtime.internal.execution;
 
-import dev.pantograph.tracing.internal.bytecode.Throwables;
+import dev.pantograph.tracing.internal.classfile.Throwables;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;

@@ -47,11 +47,11 @@ final class Partitioned implements Schedule {
       this.successors = successors;
       this.predecessors = part.after().size();
       this.lane = lane;
-      this.light = part.device().isHost() && Effort.isLight(part.nodes());
+      this.light = part.device().isHost() && WorkEstimate.isLight(part.nodes());
     }
   }
 
-  private final Facilities facilities;
+  private final SharedServices facilities;
   private final Stage[] stages;
   private final int[] results;
 
@@ -61,7 +61,7 @@ final class Partitioned implements Schedule {
    */
   private final @Nullable Datum[] initial;
 
-  Partitioned(Graph graph, List<Part> parts, List<Compiled> compiled, Facilities facilities) {
+  Partitioned(Graph graph, List<Part> parts, List<Compiled> compiled, SharedServices facilities) {
     this.facilities = facilities;
     Map<Operand, Integer> slots = new LinkedHashMap<>();
     Function<List<? extends Operand>, int[]> slotsOf =

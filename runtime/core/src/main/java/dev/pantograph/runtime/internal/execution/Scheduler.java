@@ -29,9 +29,9 @@ import java.util.stream.Collectors;
 
 /** Turns placed graphs into schedules. */
 public final class Scheduler {
-  private final Facilities facilities;
+  private final SharedServices facilities;
 
-  public Scheduler(Facilities facilities) {
+  public Scheduler(SharedServices facilities) {
     this.facilities = facilities;
   }
 

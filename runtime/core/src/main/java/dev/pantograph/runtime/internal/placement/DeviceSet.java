@@ -15,7 +15,7 @@ import dev.pantograph.graph.internal.value.ResourceType;
 import dev.pantograph.runtime.internal.device.CompositeDevice;
 import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.device.DeviceProvider;
-import dev.pantograph.runtime.internal.device.Location;
+import dev.pantograph.runtime.internal.device.DeviceRef;
 import dev.pantograph.runtime.internal.device.Options;
 import java.util.ArrayList;
 import java.util.List;
@@ -160,7 +160,7 @@ public final class DeviceSet {
   }
 
   /** The first of some other locations that a request matches, unless a device matches it too. */
-  public <L extends Location> @Nullable L select(List<L> others, DeviceName request) {
+  public <L extends DeviceRef> @Nullable L select(List<L> others, DeviceName request) {
     if (others.isEmpty() || request.matches(host.name())) {
       return null;
     }
@@ -180,7 +180,7 @@ public final class DeviceSet {
   public Device choose(
       Op op,
       List<? extends Operand> inputs,
-      List<? extends @Nullable Location> locations,
+      List<? extends @Nullable DeviceRef> locations,
       Site site,
       Device home) {
     boolean drivenByHost = op instanceof Collective || !op.regions().isEmpty();
@@ -204,9 +204,9 @@ public final class DeviceSet {
   }
 
   /** The first location that is a device other than the default one. */
-  public Device follow(List<? extends @Nullable Location> locations, Device home) {
+  public Device follow(List<? extends @Nullable DeviceRef> locations, Device home) {
     Device found = home;
-    for (Location location : locations) {
+    for (DeviceRef location : locations) {
       if (location instanceof Device device) {
         if (device != host) {
           return device;

@@ -4,7 +4,7 @@ import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.runtime.internal.device.Device;
-import dev.pantograph.runtime.internal.device.Location;
+import dev.pantograph.runtime.internal.device.DeviceRef;
 import java.util.List;
 
 /**
@@ -15,7 +15,7 @@ import java.util.List;
  * @param copies the arguments that an op on another device takes without a copy in between, which
  *     is what placement policies govern
  */
-public record Placement(Graph graph, List<Location> results, List<Copy> copies) {
+public record Placement(Graph graph, List<DeviceRef> results, List<Copy> copies) {
   /** One use of a value away from its device. */
   public record Copy(ValueType type, Device from, Device to, Op op) {}
 

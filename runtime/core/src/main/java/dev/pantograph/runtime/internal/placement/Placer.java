@@ -22,7 +22,7 @@ import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.runtime.internal.device.CompositeDevice;
 import dev.pantograph.runtime.internal.device.Device;
-import dev.pantograph.runtime.internal.device.Location;
+import dev.pantograph.runtime.internal.device.DeviceRef;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -57,7 +57,7 @@ public final class Placer {
    * @param call where the call itself is placed
    */
   public static Placement place(
-      Graph graph, List<? extends @Nullable Location> locations, Site call, DeviceSet devices) {
+      Graph graph, List<? extends @Nullable DeviceRef> locations, Site call, DeviceSet devices) {
     Device home = homeOf(call, locations, devices);
     Placer placer = new Placer(devices);
     GraphBuilder builder = new GraphBuilder();
@@ -82,13 +82,13 @@ public final class Placer {
                 result ->
                     result instanceof Packed packed
                         ? packed.composite()
-                        : (Location) placer.located.getOrDefault(result, home))
+                        : (DeviceRef) placer.located.getOrDefault(result, home))
             .toList(),
         List.copyOf(placer.copies));
   }
 
   private static Device homeOf(
-      Site call, List<? extends @Nullable Location> locations, DeviceSet devices) {
+      Site call, List<? extends @Nullable DeviceRef> locations, DeviceSet devices) {
     Device near = devices.named(call.near());
     Device preferred = near != null ? near : devices.follow(locations, devices.host());
     // With packed inputs, the request may only pick their components, which no soft placement
@@ -99,7 +99,7 @@ public final class Placer {
     return packed ? preferred : devices.resolve(call.device(), preferred);
   }
 
-  private Operand parameter(GraphBuilder builder, ValueType type, @Nullable Location location) {
+  private Operand parameter(GraphBuilder builder, ValueType type, @Nullable DeviceRef location) {
     if (location instanceof CompositeDevice composite) {
       return new Packed(
           composite,

@@ -9,7 +9,7 @@ import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.runtime.internal.device.CompositeDevice;
 import dev.pantograph.runtime.internal.device.Device;
-import dev.pantograph.runtime.internal.device.Location;
+import dev.pantograph.runtime.internal.device.DeviceRef;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -20,7 +20,7 @@ import java.util.stream.Stream;
 public record Preview(Graph graph, List<Device> inputs, List<Device> results) {
   public static Preview of(Graph lowered, DeviceName request, DeviceSet devices) {
     Device home = devices.resolve(request, devices.host());
-    List<Location> locations =
+    List<DeviceRef> locations =
         lowered.parameters().stream()
             .map(parameter -> locate(parameter, lowered, home, devices))
             .toList();
@@ -35,7 +35,7 @@ public record Preview(Graph graph, List<Device> inputs, List<Device> results) {
    * A variable lives where it is used. One that is used on several devices is taken to be packed
    * over them.
    */
-  private static Location locate(Value parameter, Graph graph, Device home, DeviceSet devices) {
+  private static DeviceRef locate(Value parameter, Graph graph, Device home, DeviceSet devices) {
     List<Device> users =
         graph.nodes().stream()
             .filter(
@@ -49,7 +49,7 @@ public record Preview(Graph graph, List<Device> inputs, List<Device> results) {
     return users.size() > 1 ? devices.compositeOf(users) : users.isEmpty() ? home : users.get(0);
   }
 
-  private static List<Device> flatten(List<Location> locations) {
+  private static List<Device> flatten(List<DeviceRef> locations) {
     return locations.stream()
         .flatMap(
             location ->

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.internal.Errors;
-import dev.pantograph.graph.internal.wire.Definition;
+import dev.pantograph.graph.internal.importing.Definition;
 import dev.pantograph.graph.internal.wire.Protos;
 import dev.pantograph.proto.DataType;
 import dev.pantograph.proto.FunctionDef;

@@ -1,7 +1,7 @@
 package dev.pantograph.savedmodel.internal.ops;
 
-import dev.pantograph.graph.internal.wire.ImportRules;
-import dev.pantograph.graph.internal.wire.OpProvider;
+import dev.pantograph.graph.internal.importing.ImportRules;
+import dev.pantograph.graph.internal.importing.OpProvider;
 import java.util.ServiceLoader;
 
 /** This module's ops, which every context has once it is on the class path. */

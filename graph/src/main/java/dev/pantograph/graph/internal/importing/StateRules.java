@@ -1,0 +1,246 @@
+package dev.pantograph.graph.internal.importing;
+
+import static dev.pantograph.graph.internal.Errors.invalidArgument;
+import static dev.pantograph.graph.internal.Errors.require;
+import static dev.pantograph.graph.internal.Errors.unimplemented;
+
+import dev.pantograph.graph.DType;
+import dev.pantograph.graph.Shape;
+import dev.pantograph.graph.internal.formula.Layouts;
+import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.op.Check;
+import dev.pantograph.graph.internal.op.ListOp;
+import dev.pantograph.graph.internal.op.NewVariable;
+import dev.pantograph.graph.internal.op.RandomDraw;
+import dev.pantograph.graph.internal.op.VariableOp;
+import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.ListType;
+import dev.pantograph.graph.internal.value.TensorType;
+import dev.pantograph.graph.internal.wire.OpTypes;
+import dev.pantograph.graph.internal.wire.Protos;
+import dev.pantograph.proto.AttrValue;
+import dev.pantograph.proto.DataType;
+import java.util.Arrays;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Import rules for variables, random numbers, assertions and tensor lists. */
+public final class StateRules {
+  /**
+   * TensorFlow's numbers for Philox, and for leaving the choice to the device, which on a CPU is
+   * Philox.
+   */
+  public static final int PHILOX = 1;
+
+  private static final int AUTO_SELECT = 3;
+
+  /**
+   * The shared name under which TensorFlow makes a new variable each time, and shares it with
+   * nobody.
+   */
+  public static final String ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+
+  private StateRules() {}
+
+  static void addTo(ImportRules rules) {
+    rules.single("VarHandleOp", 0, "resource", StateRules::newVariable);
+    rules.single(OpTypes.of(VariableOp.READ), 1, "value", StateRules::read);
+    for (VariableOp op : List.of(VariableOp.ASSIGN, VariableOp.ASSIGN_ADD, VariableOp.ASSIGN_SUB)) {
+      rules.effect(OpTypes.of(op), 2, "", node -> node.emitter().apply(op, node.inputs()));
+    }
+    rules.single(
+        "ResourceGather",
+        2,
+        "output",
+        node -> ArrayRules.gather(node, read(node), ArrayRules.batchDims(node)));
+    rules.single(
+        "VariableShape",
+        1,
+        "output",
+        node -> read(node).sizes().cast(node.dtype("out_type", DType.INT32)));
+    rules.effect(
+        "Assert",
+        ImportRule.atLeast(1),
+        "",
+        node -> node.emitter().apply(Check.CHECK, node.inputs()));
+    rules.multiple("DisableCopyOnRead", 1, "", node -> List.of());
+    rules.single(
+        "StatelessRandomGetAlg",
+        0,
+        "alg",
+        node -> node.emitter().wrap(HostArray.scalar(DType.INT32, PHILOX)));
+    rules.multiple("StatelessRandomGetKeyCounter", 1, "key counter", StateRules::keyAndCounter);
+    rules.multiple("NoOp", 0, "", node -> List.of());
+
+    rules.effect(
+        OpTypes.of(VariableOp.READ_AND_SKIP),
+        3,
+        "value",
+        node -> {
+          requirePhilox(node, 1);
+          return List.of(node.input(0).apply(VariableOp.READ_AND_SKIP, node.input(2)));
+        });
+    for (RandomDraw.Distribution distribution : RandomDraw.Distribution.values()) {
+      DType usual = distribution == RandomDraw.Distribution.BITS ? DType.UINT64 : DType.FLOAT32;
+      rules.single(
+          OpTypes.of(distribution),
+          4,
+          "output",
+          node -> {
+            requirePhilox(node, 3);
+            return node.sizes(0)
+                .apply(
+                    new RandomDraw(distribution, node.dtype("dtype", usual)),
+                    node.input(1),
+                    node.input(2));
+          });
+    }
+    rules.single(
+        "Bitcast",
+        1,
+        "output",
+        node -> {
+          if (!EnumSet.of(DType.INT64, DType.UINT64)
+              .containsAll(List.of(node.input(0).dtype(), node.dtype("type")))) {
+            throw unimplemented("Bitcast is supported only between int64 and uint64.");
+          }
+          return node.input(0).cast(node.dtype("type"));
+        });
+
+    rules.single(
+        "TensorListReserve",
+        2,
+        "handle",
+        node -> node.input(1).apply(declared(node, ListOp.Kind.RESERVE, 0)));
+    rules.single(
+        "EmptyTensorList",
+        2,
+        "handle",
+        node -> node.input(1).apply(declared(node, ListOp.Kind.EMPTY, 0)));
+    rules.single(
+        "TensorListFromTensor",
+        2,
+        "output_handle",
+        node -> node.input(0).apply(declared(node, ListOp.Kind.UNSTACK, 1)));
+    rules.single("TensorListStack", 2, "tensor", StateRules::stack);
+    rules.single(
+        "TensorListGetItem",
+        3,
+        "item",
+        node -> node.input(0).apply(declared(node, ListOp.Kind.GET, 2), node.input(1)));
+    rules.multiple(
+        "TensorListPopBack",
+        2,
+        "output_handle tensor",
+        node -> node.emitter().apply(declared(node, ListOp.Kind.POP, 1), List.of(node.input(0))));
+    rules.unary("TensorListLength", "length", list -> list.apply(on(list, ListOp.Kind.LENGTH)));
+    rules.binary(
+        "TensorListPushBack",
+        "output_handle",
+        (list, item) -> list.apply(on(list, ListOp.Kind.PUSH), item));
+    rules.single(
+        "TensorListSetItem",
+        3,
+        "output_handle",
+        node ->
+            node.input(0)
+                .apply(
+                    on(
+                        node.input(0),
+                        node.flag("resize_if_index_out_of_bounds", false)
+                            ? ListOp.Kind.SET_GROWING
+                            : ListOp.Kind.SET),
+                    node.input(1),
+                    node.input(2)));
+  }
+
+  static boolean takesVariable(String type) {
+    return type.equals("ResourceGather")
+        || type.equals("VariableShape")
+        || Stream.of(VariableOp.values()).anyMatch(op -> OpTypes.of(op).equals(type));
+  }
+
+  /** TensorFlow scrambles a seed by one block of Philox under a fixed key. */
+  private static List<Expr> keyAndCounter(ImportedNode node) {
+    Expr seed = node.sizes(0);
+    Expr mixed =
+        seed.indices(2)
+            .apply(
+                new RandomDraw(RandomDraw.Distribution.BITS, DType.UINT64),
+                seed.indices(0x02461e293ec8f720L).cast(DType.UINT64),
+                seed.cast(DType.UINT64));
+    return List.of(
+        Layouts.slice(mixed, 0, seed.index(0), seed.index(1)),
+        mixed.mul(seed.indices(0, 1).cast(DType.UINT64)));
+  }
+
+  private static Expr newVariable(ImportedNode node) {
+    if (!node.text("shared_name", "").equals(ANONYMOUS)) {
+      throw unimplemented(
+          "a variable that is shared by name is not supported. Pass it as an input of the"
+              + " function.");
+    }
+    Shape shape = Protos.decode(node.attribute("shape", AttrValue.ValueCase.SHAPE).getShape());
+    return node.emitter()
+        .apply(new NewVariable(new TensorType(node.dtype("dtype"), shape)), List.of())
+        .get(0);
+  }
+
+  private static Expr read(ImportedNode node) {
+    Expr value = node.input(0).apply(VariableOp.READ);
+    require(
+        node.dtype("dtype", value.dtype()) == value.dtype(),
+        "a %s cannot be read as %s.",
+        node.input(0).type(),
+        node.dtype("dtype", value.dtype()));
+    return value;
+  }
+
+  private static void requirePhilox(ImportedNode node, int input) {
+    if (node.constant(input) != PHILOX && node.constant(input) != AUTO_SELECT) {
+      throw unimplemented("%s is supported only with the Philox algorithm.", node.type());
+    }
+  }
+
+  private static Expr stack(ImportedNode node) {
+    Expr stacked = node.input(0).apply(declared(node, ListOp.Kind.STACK, 1));
+    long length = node.integer("num_elements", -1);
+    return length < 0 || !stacked.shape().hasRank()
+        ? stacked
+        : Layouts.withLength(stacked, stacked.index(length));
+  }
+
+  /**
+   * An op whose elements have the node's {@code element_dtype}, and whatever is known of the shape
+   * in one input.
+   */
+  private static ListOp declared(ImportedNode node, ListOp.Kind kind, int shapeInput) {
+    if (node.dataType("element_dtype") == DataType.DT_VARIANT) {
+      // The node does not say what the inner lists hold. The list may know, or else the first one
+      // stored will.
+      boolean known = node.input(0).type() instanceof ListType;
+      return known
+          ? on(node.input(0), kind)
+          : new ListOp(kind, new ListType(new TensorType(DType.FLOAT32, Shape.unknown()), true));
+    }
+    Expr sizes = node.input(shapeInput);
+    long[] entries = sizes.shape().equals(Shape.of()) ? null : sizes.operand().integers();
+    Shape shape =
+        entries == null
+            ? Shape.unknown()
+            : Shape.of(
+                Arrays.stream(entries).map(size -> Math.max(size, Shape.UNKNOWN_SIZE)).toArray());
+    ListOp op = new ListOp(kind, new TensorType(node.dtype("element_dtype"), shape));
+    return node.input(0).type() instanceof ListType list
+        ? new ListOp(kind, op.elementOf(list))
+        : op;
+  }
+
+  private static ListOp on(Expr list, ListOp.Kind kind) {
+    if (list.type() instanceof ListType type) {
+      return new ListOp(kind, type.element());
+    }
+    throw invalidArgument("expected a tensor list, but got %s.", list.type());
+  }
+}

@@ -1,8 +1,0 @@
-package dev.pantograph.graph.internal.wire;
-
-import java.util.ServiceLoader;
-
-/** Another module's import rules, found through {@link ServiceLoader}. */
-public interface OpProvider {
-  void addTo(ImportRules rules);
-}

@@ -1,0 +1,85 @@
+package dev.pantograph.runtime.internal.execution;
+
+import static dev.pantograph.graph.internal.Errors.require;
+import static java.util.Objects.requireNonNull;
+
+import dev.pantograph.graph.internal.formula.Layouts;
+import dev.pantograph.graph.internal.ir.Emitter;
+import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.ir.Precision;
+import dev.pantograph.graph.internal.op.Collective;
+import dev.pantograph.graph.internal.value.Datum;
+import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.runtime.internal.device.Device;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.stream.IntStream;
+
+/** What one member brings to a collective. */
+record Contribution(Collective.Kind kind, long groupSize, HostArray value, boolean isSource) {
+  boolean fits(Contribution other) {
+    return kind == other.kind
+        && groupSize == other.groupSize
+        && value.type().equals(other.value.type());
+  }
+
+  /** Each member's result, by rank. */
+  static Map<Integer, HostArray> settle(SortedMap<Integer, Contribution> byRank, Device host) {
+    List<Contribution> offers = List.copyOf(byRank.values());
+    require(
+        offers.stream().allMatch(offers.get(0)::fits),
+        "the members of a collective must agree, but they ran %s.",
+        offers);
+    Emitter emitter =
+        (op, inputs, site) -> host.run(op, inputs.stream().map(Datum.class::cast).toList(), site);
+    Iterator<Expr> results =
+        results(offers, emitter.wrap(offers.stream().map(Contribution::value).toList())).iterator();
+    Map<Integer, HostArray> outcome = new HashMap<>();
+    byRank.keySet().forEach(rank -> outcome.put(rank, (HostArray) results.next().operand()));
+    return outcome;
+  }
+
+  private static List<Expr> results(List<Contribution> offers, List<Expr> values) {
+    Collective.Kind kind = offers.get(0).kind;
+    int size = offers.size();
+    return switch (kind) {
+      case SUM, PROD, MIN, MAX ->
+          Collections.nCopies(
+              size,
+              Precision.roundedOnce(
+                  values,
+                  all ->
+                      all.stream()
+                          .reduce((a, b) -> a.apply(requireNonNull(kind.reduction()).combiner(), b))
+                          .orElseThrow()));
+      case GATHER -> Collections.nCopies(size, Layouts.concat(values, 0));
+      case ALL_TO_ALL -> {
+        List<List<Expr>> parts =
+            values.stream().map(value -> Layouts.split(value, 0, size)).toList();
+        yield IntStream.range(0, size)
+            .mapToObj(rank -> Layouts.concat(parts.stream().map(own -> own.get(rank)).toList(), 0))
+            .toList();
+      }
+      case BROADCAST -> {
+        int[] sources =
+            IntStream.range(0, size).filter(rank -> offers.get(rank).isSource).toArray();
+        require(
+            sources.length == 1,
+            "a broadcast among %d members needs one of them as its source, but has %d.",
+            size,
+            sources.length);
+        yield Collections.nCopies(size, values.get(sources[0]));
+      }
+    };
+  }
+
+  @Override
+  public String toString() {
+    return kind.name().toLowerCase(Locale.ROOT) + " of " + value.type() + " among " + groupSize;
+  }
+}

@@ -1,0 +1,303 @@
+package dev.pantograph.runtime.internal.routing;
+
+import dev.pantograph.graph.DeviceName;
+import dev.pantograph.graph.PantographException;
+import dev.pantograph.graph.PantographException.Code;
+import dev.pantograph.graph.internal.Limits;
+import dev.pantograph.graph.internal.build.NanChecks;
+import dev.pantograph.graph.internal.ir.Graph;
+import dev.pantograph.graph.internal.ir.Site;
+import dev.pantograph.graph.internal.value.Datum;
+import dev.pantograph.graph.internal.value.Operand;
+import dev.pantograph.graph.internal.value.TensorType;
+import dev.pantograph.graph.internal.value.ValueType;
+import dev.pantograph.runtime.PlacementPolicy;
+import dev.pantograph.runtime.internal.device.CompositeDevice;
+import dev.pantograph.runtime.internal.device.Device;
+import dev.pantograph.runtime.internal.device.DeviceRef;
+import dev.pantograph.runtime.internal.device.GenericFunction;
+import dev.pantograph.runtime.internal.device.Program;
+import dev.pantograph.runtime.internal.device.RecentlyUsed;
+import dev.pantograph.runtime.internal.execution.Run;
+import dev.pantograph.runtime.internal.execution.Schedule;
+import dev.pantograph.runtime.internal.execution.Scheduler;
+import dev.pantograph.runtime.internal.placement.Placement;
+import dev.pantograph.runtime.internal.placement.Placer;
+import dev.pantograph.tracing.internal.dispatch.TensorHandle;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A function on a context. It is placed and compiled for each way in which it is called, and keeps
+ * the recent ones.
+ */
+public final class CompiledFunction implements Work {
+  private static final int CAPACITY = 64;
+
+  /** All that compiling depends on. */
+  private record CompileKey(
+      DeviceName request,
+      @Nullable DeviceName near,
+      List<ValueType> types,
+      List<@Nullable DeviceRef> locations) {}
+
+  private record Compiled(
+      CompileKey key, Schedule schedule, List<DeviceRef> results, List<Placement.Copy> copies) {}
+
+  /**
+   * The calls on the host whose types differ only in sizes that the function leaves open. {@code
+   * function} is null if those cannot share code.
+   */
+  private record Family(
+      List<ValueType> types, @Nullable GenericFunction function, List<DeviceRef> results) {}
+
+  private final String name;
+  private final Router router;
+  private final Function<List<ValueType>, Graph> source;
+  private final AtomicInteger compileCount;
+
+  /** The declared type of each input that leaves some sizes open; null for any other. */
+  private final List<@Nullable TensorType> open;
+
+  private final RecentlyUsed<List<ValueType>, Family> families = new RecentlyUsed<>(CAPACITY);
+  private volatile @Nullable Family latestFamily;
+  private final RecentlyUsed<List<ValueType>, Graph> graphs = new RecentlyUsed<>(CAPACITY);
+  private final RecentlyUsed<CompileKey, Compiled> compiled = new RecentlyUsed<>(CAPACITY);
+
+  /** Most calls are like the one before, and are spared the lookup. */
+  private volatile @Nullable Compiled latest;
+
+  /** {@code source} gives the function's graph for given argument types. */
+  public CompiledFunction(
+      String name,
+      Router router,
+      Function<List<ValueType>, Graph> source,
+      List<@Nullable TensorType> open,
+      AtomicInteger compileCount) {
+    this.open =
+        open.stream().anyMatch(Objects::nonNull) && !router.options().checkNans()
+            ? open
+            : List.of();
+    this.name = name;
+    this.router = router;
+    this.source = source;
+    this.compileCount = compileCount;
+  }
+
+  String name() {
+    return name;
+  }
+
+  @Override
+  public Graph lower(List<ValueType> types) {
+    return graphs.get(types, source);
+  }
+
+  @Override
+  public List<ValueType> infer(List<? extends Operand> inputs) {
+    return Operand.typesOf(lower(Handles.exactTypes(inputs)).results());
+  }
+
+  @Override
+  public List<? extends DeviceRef> locate(
+      Binding binding, List<TensorHandle> inputs, Site site, int results) {
+    return prepare(binding, inputs, site).results();
+  }
+
+  @Override
+  public List<TensorHandle> run(Binding binding, List<TensorHandle> inputs, Site site) {
+    Compiled code = prepare(binding, inputs, site);
+    Run run = new Run(binding.member());
+    Iterator<Datum> values;
+    try {
+      values = code.schedule().run(Handles.data(inputs, binding.member()), run).iterator();
+    } catch (OutOfMemoryError full) {
+      // Only here has the call let go of what it made, so that there is room for an exception.
+      throw Limits.noRoom(
+          "what function "
+              + name
+              + " holds at one time, such as a list or the steps of a loop's gradient");
+    }
+    List<TensorHandle> results = new ArrayList<>(code.results().size());
+    for (DeviceRef location : code.results()) {
+      results.add(wrap(location, values, run));
+    }
+    return results;
+  }
+
+  private TensorHandle wrap(DeviceRef location, Iterator<Datum> values, Run run) {
+    if (location instanceof CompositeDevice composite) {
+      return new PackedHandle(
+          router,
+          composite,
+          composite.devices().stream().map(device -> wrap(device, values, run)).toList());
+    }
+    Device device = (Device) location;
+    return Handles.wrap(router, device, run.receive(device, values.next()));
+  }
+
+  /**
+   * Compiles for a call, and asks for the fastest tier of the code. On a custom device, which
+   * decides for itself, that is of the code for CPU:0.
+   */
+  public void promote(List<ValueType> types, List<TensorHandle> inputs, DeviceName request) {
+    List<@Nullable DeviceRef> locations = router.locate(inputs);
+    locations.replaceAll(location -> location instanceof CustomDeviceAdapter<?> ? null : location);
+    DeviceName real = router.customFor(request) != null ? DeviceName.any() : request;
+    find(new CompileKey(real, null, types, locations)).schedule().promote();
+  }
+
+  private Compiled prepare(Binding binding, List<TensorHandle> inputs, Site site) {
+    Compiled code = latest;
+    if (code == null || !fits(code.key(), inputs, site)) {
+      code =
+          find(
+              new CompileKey(
+                  site.device(), site.near(), Handles.exactTypes(inputs), router.locate(inputs)));
+      latest = code;
+    }
+    if (binding.policy() != PlacementPolicy.SILENT) {
+      code.copies().forEach(copy -> Policies.enforce(binding.policy(), copy));
+    }
+    return code;
+  }
+
+  private Compiled find(CompileKey call) {
+    Family family =
+        open.size() == call.types().size() && !open.isEmpty() && isOnHost(call)
+            ? familyOf(call.types())
+            : null;
+    GenericFunction function = family == null ? null : family.function();
+    Program program = function == null ? null : function.programFor(call.types());
+    return family == null || program == null
+        ? compiled.get(call, this::compile)
+        : new Compiled(
+            call, Scheduler.on(router.devices().host(), program), family.results(), List.of());
+  }
+
+  private Family familyOf(List<ValueType> exact) {
+    List<ValueType> types = new ArrayList<>(exact);
+    for (int i = 0; i < types.size(); i++) {
+      TensorType declared = open.get(i);
+      if (declared != null && declared.isCompatibleWith(exact.get(i))) {
+        types.set(i, declared);
+      }
+    }
+    Family family = latestFamily;
+    if (family == null || !family.types().equals(types)) {
+      family = families.get(types, this::generalize);
+      latestFamily = family;
+    }
+    return family;
+  }
+
+  /**
+   * Some ops import only with known sizes, and a call that is invalid is best explained with them.
+   */
+  private Family generalize(List<ValueType> types) {
+    Device host = router.devices().host();
+    try {
+      Graph graph = lower(types);
+      return new Family(
+          types,
+          staysOn(host, graph) ? new GenericFunction(graph, host, compileCount) : null,
+          Collections.nCopies(graph.results().size(), host));
+    } catch (PantographException failure) {
+      if (failure.code() == Code.CANCELLED) {
+        throw failure;
+      }
+      return new Family(types, null, List.of());
+    }
+  }
+
+  private boolean isOnHost(CompileKey call) {
+    Device host = router.devices().host();
+    for (DeviceRef location : call.locations()) {
+      if (location != null && location != host) {
+        return false;
+      }
+    }
+    return call.near() == null && call.request().matches(host.name());
+  }
+
+  private boolean fits(CompileKey key, List<TensorHandle> inputs, Site site) {
+    boolean same =
+        inputs.size() == key.types().size()
+            && key.request().equals(site.device())
+            && Objects.equals(key.near(), site.near());
+    for (int i = 0; same && i < inputs.size(); i++) {
+      same =
+          key.types().get(i).equals(inputs.get(i).exactType())
+              && key.locations().get(i) == router.locate(inputs.get(i));
+    }
+    return same;
+  }
+
+  private Compiled compile(CompileKey call) {
+    return Limits.withinMemory("function " + name, () -> placeAndCompile(call));
+  }
+
+  private Compiled placeAndCompile(CompileKey call) {
+    Graph graph =
+        router.options().checkNans() ? NanChecks.add(lower(call.types())) : lower(call.types());
+    Device host = router.devices().host();
+    Compiled code;
+    if (isOnHost(call) && staysOn(host, graph)) {
+      // The usual case needs no placing, which spares its first call two passes.
+      code =
+          new Compiled(
+              call,
+              Scheduler.on(host, graph),
+              Collections.nCopies(graph.results().size(), host),
+              List.of());
+    } else {
+      Placement placed =
+          Placer.place(
+              graph,
+              call.locations(),
+              Site.NONE.on(call.request()).near(call.near()),
+              router.devices());
+      code =
+          new Compiled(
+              call,
+              new Scheduler(router.facilities()).compile(placed.graph()),
+              placed.results(),
+              placed.copies());
+    }
+    compileCount.incrementAndGet();
+    return code;
+  }
+
+  private static boolean staysOn(Device device, Graph graph) {
+    return graph.nodes().stream()
+        .allMatch(
+            node ->
+                node.site().device().matches(device.name())
+                    && device.supports(node.op(), node.inputs())
+                    && node.op().regions().stream().allMatch(region -> staysOn(device, region)));
+  }
+
+  /** How many compiled forms it keeps. */
+  public int size() {
+    return compiled.size()
+        + families.values().stream()
+            .map(Family::function)
+            .filter(Objects::nonNull)
+            .mapToInt(GenericFunction::size)
+            .sum();
+  }
+
+  public void clear() {
+    latest = null;
+    latestFamily = null;
+    families.clear();
+    compiled.clear();
+    graphs.clear();
+  }
+}

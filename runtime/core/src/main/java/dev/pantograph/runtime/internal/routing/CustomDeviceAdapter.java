@@ -1,0 +1,178 @@
+package dev.pantograph.runtime.internal.routing;
+
+import static dev.pantograph.graph.internal.Errors.invalidArgument;
+import static dev.pantograph.graph.internal.Errors.unimplemented;
+import static java.util.Objects.requireNonNull;
+
+import dev.pantograph.graph.DeviceName;
+import dev.pantograph.graph.PantographException.Code;
+import dev.pantograph.graph.internal.Errors;
+import dev.pantograph.graph.internal.ir.Site;
+import dev.pantograph.graph.internal.op.Constant;
+import dev.pantograph.graph.internal.op.Identity;
+import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.ResourceType;
+import dev.pantograph.graph.internal.value.TensorType;
+import dev.pantograph.graph.internal.value.ValueType;
+import dev.pantograph.runtime.CustomDevice;
+import dev.pantograph.runtime.internal.device.DeviceRef;
+import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.Variable;
+import dev.pantograph.tracing.internal.dispatch.BareHandle;
+import dev.pantograph.tracing.internal.dispatch.Dispatch;
+import dev.pantograph.tracing.internal.dispatch.Literals;
+import dev.pantograph.tracing.internal.dispatch.Scope;
+import dev.pantograph.tracing.internal.dispatch.SourceLines;
+import dev.pantograph.tracing.internal.dispatch.TensorHandle;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** A user's device as a context sees it. Every call of the user's code goes through here. */
+final class CustomDeviceAdapter<P> implements DeviceRef, CustomDevice.Registration<P> {
+  private final Router router;
+  private final DeviceName name;
+  private final CustomDevice<P> device;
+
+  CustomDeviceAdapter(Router router, DeviceName name, CustomDevice<P> device) {
+    this.router = router;
+    this.name = name;
+    this.device = device;
+  }
+
+  Router router() {
+    return router;
+  }
+
+  @Override
+  public DeviceName name() {
+    return name;
+  }
+
+  @Override
+  public CustomDevice<P> device() {
+    return device;
+  }
+
+  @Override
+  @SuppressWarnings("unchecked") // A handle of this device has its payload type.
+  public Optional<P> payload(Tensor tensor) {
+    TensorHandle handle = TensorHandle.unread(tensor);
+    return router.locate(handle) == this
+        ? Optional.of(((CustomHandle<P>) Handles.settle(handle)).payload)
+        : Optional.empty();
+  }
+
+  TensorHandle copyOn(Binding binding, TensorHandle input) {
+    return hook(binding, () -> handle(device.copyOn(tensorOf(input)), input.exactType(), null));
+  }
+
+  TensorHandle copyOff(P payload) {
+    return hook(router.binding(), () -> TensorHandle.unread(device.copyOff(payload)));
+  }
+
+  List<TensorHandle> execute(Binding binding, Work work, List<TensorHandle> inputs, Site site) {
+    return hook(
+        binding,
+        () -> {
+          List<Tensor> tensors = inputs.stream().map(CustomDeviceAdapter::tensorOf).toList();
+          List<ValueType> types = work.infer(tensors.stream().map(TensorHandle::unread).toList());
+          CustomOperation<P> operation =
+              new CustomOperation<>(this, binding, work, tensors, types, site);
+          List<P> payloads = device.execute(operation);
+          if (payloads.size() != types.size()) {
+            throw Errors.of(
+                Code.INTERNAL,
+                "the custom device %s gave %d results for %s, which has %d.",
+                name,
+                payloads.size(),
+                operation.type(),
+                types.size());
+          }
+          HostArray constant =
+              work instanceof EagerOp eager && eager.op() instanceof Constant literal
+                  ? literal.value()
+                  : null;
+          return IntStream.range(0, types.size())
+              .mapToObj(i -> handle(payloads.get(i), types.get(i), constant))
+              .toList();
+        });
+  }
+
+  @Override
+  public Tensor pack(List<? extends Tensor> parts) {
+    refuseInTrace(parts);
+    ValueType type = Packing.commonType(parts);
+    Tensor packed =
+        hook(router.binding(), () -> handle(device.pack(List.copyOf(parts)), type, null))
+            .asUserSees();
+    if (!(packed instanceof Variable)) {
+      Dispatch.record(parts, List.of(packed), cotangents -> unpack(cotangents.get(0)));
+    }
+    return packed;
+  }
+
+  @Override
+  public List<Tensor> unpack(Tensor tensor) {
+    refuseInTrace(List.of(tensor));
+    TensorHandle.unread(tensor).awaitUses();
+    P payload =
+        payload(tensor)
+            .orElseThrow(
+                () ->
+                    SourceLines.locate(
+                        invalidArgument(
+                            "cannot unpack a tensor that is on %s, and not on %s.",
+                            tensor.device(), name)));
+    // A tape goes by identity, so each unpacking must give handles of its own.
+    List<Tensor> parts =
+        hook(
+            router.binding(),
+            () ->
+                device.unpack(payload).stream()
+                    .map(
+                        part ->
+                            part instanceof Variable ? part : Dispatch.apply(part, Identity.COPY))
+                    .toList());
+    if (!(tensor instanceof Variable)) {
+      Dispatch.record(List.of(tensor), parts, cotangents -> List.of(pack(cotangents)));
+    }
+    return parts;
+  }
+
+  private void refuseInTrace(List<? extends Tensor> tensors) {
+    if (Dispatch.traceFor(tensors) != null) {
+      throw SourceLines.locate(
+          unimplemented(
+              "a trace cannot pack onto %s or unpack from it. Do that outside the traced function.",
+              name));
+    }
+  }
+
+  /** Runs the user's code outside every trace, tape, device scope and queue. */
+  private static <R> R hook(Binding binding, Supplier<R> body) {
+    return Scope.current()
+        .inside(null, DeviceName.any(), () -> binding.inside(binding.member()).bind(body));
+  }
+
+  /** A Java number becomes a literal, since users never hold a bare one. */
+  private static Tensor tensorOf(TensorHandle input) {
+    return input instanceof BareHandle
+        ? Literals.of((HostArray) input.fetch())
+        : Handles.settle(input).asUserSees();
+  }
+
+  private TensorHandle handle(P payload, ValueType known, @Nullable HostArray constant) {
+    requireNonNull(payload, "a custom device gave null for a payload");
+    ValueType type = known;
+    if (known instanceof TensorType tensor && !tensor.isStatic()) {
+      type = tensor.with(device.shape(payload));
+    }
+    if (known instanceof ResourceType variable && !variable.value().isStatic()) {
+      type = new ResourceType(variable.value().with(device.shape(payload)));
+    }
+    return new CustomHandle<>(this, payload, type, constant);
+  }
+}

@@ -1,0 +1,52 @@
+package dev.pantograph.runtime.internal.routing;
+
+import dev.pantograph.graph.internal.value.Datum;
+import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.ValueType;
+import dev.pantograph.tracing.internal.dispatch.TensorHandle;
+import org.jspecify.annotations.Nullable;
+
+/** A custom device's payload. */
+final class CustomHandle<P> extends ContextHandle {
+  final CustomDeviceAdapter<P> custom;
+  final P payload;
+  private final ValueType type;
+
+  /**
+   * Set for a constant that was made on the device, since ops take sizes and axes from constants.
+   */
+  private final @Nullable HostArray constant;
+
+  CustomHandle(
+      CustomDeviceAdapter<P> custom, P payload, ValueType type, @Nullable HostArray constant) {
+    super(custom.router(), custom);
+    this.custom = custom;
+    this.payload = payload;
+    this.type = type;
+    this.constant = constant;
+  }
+
+  TensorHandle copyOff() {
+    return custom.copyOff(payload);
+  }
+
+  @Override
+  public Datum fetch() {
+    return copyOff().fetch();
+  }
+
+  @Override
+  public ValueType type() {
+    return type;
+  }
+
+  @Override
+  public @Nullable HostArray constant() {
+    return constant;
+  }
+
+  @Override
+  public String toString() {
+    return String.valueOf(payload);
+  }
+}

@@ -1,0 +1,53 @@
+package dev.pantograph.runtime.internal.routing;
+
+import dev.pantograph.graph.internal.value.Datum;
+import dev.pantograph.graph.internal.value.Operand;
+import dev.pantograph.graph.internal.value.ValueType;
+import dev.pantograph.runtime.internal.device.Device;
+import dev.pantograph.runtime.internal.execution.Member;
+import dev.pantograph.tracing.internal.dispatch.GroupHandle;
+import dev.pantograph.tracing.internal.dispatch.HostHandle;
+import dev.pantograph.tracing.internal.dispatch.TensorHandle;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Between handles and the values that devices compute with. */
+final class Handles {
+  private Handles() {}
+
+  /** What a handle stands for, once that is ready. */
+  static TensorHandle settle(TensorHandle handle) {
+    TensorHandle actual = handle.actual();
+    return actual instanceof PendingHandle pending ? pending.await() : actual;
+  }
+
+  static List<ValueType> exactTypes(List<? extends Operand> operands) {
+    return operands.stream()
+        .map(
+            operand -> operand instanceof TensorHandle handle ? handle.exactType() : operand.type())
+        .toList();
+  }
+
+  /** The values, where they lie. A packed handle gives one for each of its components. */
+  static List<Datum> data(List<TensorHandle> operands, @Nullable Member member) {
+    List<Datum> data = new ArrayList<>(operands.size());
+    for (TensorHandle operand : operands) {
+      TensorHandle ready = settle(operand);
+      if (ready instanceof PackedHandle packed) {
+        data.addAll(data(packed.components, member));
+      } else if (ready instanceof GroupHandle group && member != null) {
+        data.add(member.valueOf(group));
+      } else {
+        data.add(ready instanceof DeviceHandle resident ? resident.datum : ready.fetch());
+      }
+    }
+    return data;
+  }
+
+  static TensorHandle wrap(Router router, Device device, Datum datum) {
+    return device.isHost()
+        ? new HostHandle(datum, device.name())
+        : new DeviceHandle(router, device, datum);
+  }
+}
