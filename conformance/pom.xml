@@ -36,6 +36,7 @@
     <dependency>
       <groupId>dev.pantograph</groupId>
       <artifactId>pantograph-cli</artifactId>
+      <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>

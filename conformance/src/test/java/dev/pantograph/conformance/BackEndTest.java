@@ -25,6 +25,8 @@ import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.JitFunction;
+import dev.pantograph.runtime.internal.codegen.Hardware;
+import dev.pantograph.runtime.internal.codegen.TierCounts;
 import dev.pantograph.runtime.internal.cpu.CpuDevice;
 import dev.pantograph.runtime.internal.device.Options;
 import dev.pantograph.runtime.internal.device.Program;
@@ -40,16 +42,13 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.logging.Logger;
-import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -363,30 +362,36 @@ class BackEndTest {
     assertThat(logged).isEmpty();
   }
 
-  /**
-   * Code starts in its plain tier unless an earlier test has warmed it, and is in its last after
-   * warmUp.
-   */
-  private static void compare(UnaryOperator<List<Tensor>> function, List<List<Tensor>> calls) {
+  /** Runs each call in the plain tier on one thread, and in the vector tier on three. */
+  static void compare(UnaryOperator<List<Tensor>> function, List<List<Tensor>> calls) {
     try (Context lone = Context.builder().threadsPerDevice(1).build();
         Context threaded = Context.builder().threadsPerDevice(3).build()) {
       JitFunction<List<Tensor>, List<Tensor>> cold = lone.jit(function::apply);
       JitFunction<List<Tensor>, List<Tensor>> warm = threaded.jit(function::apply);
-      List<List<Tensor>> early = calls.stream().map(cold).toList();
+      List<List<Tensor>> early;
+      try (TierCounts counts = TierCounts.open(false)) {
+        early = calls.stream().map(cold).toList();
+        assertThat(counts.vectorRuns()).as("runs of the vector tier").isZero();
+      }
       for (int i = 0; i < calls.size(); i++) {
         List<Tensor> arguments = calls.get(i);
         List<Tensor> expected = PLAIN.call(() -> function.apply(arguments));
         assertAgree(early.get(i), expected);
         assertThat(early.get(i)).zipSatisfy(expected, BackEndTest::assertZerosHaveTheSameSign);
         warm.warmUp(arguments);
-        for (int repeat = 0; repeat < 3; repeat++) {
-          assertThat(warm.apply(arguments))
-              .zipSatisfy(
-                  early.get(i),
-                  (late, first) ->
-                      assertThat(Readers.host(late))
-                          .matches(
-                              Readers.host(first)::contentEquals, "has the first call's bits"));
+        try (TierCounts counts = TierCounts.open(true)) {
+          for (int repeat = 0; repeat < 3; repeat++) {
+            assertThat(warm.apply(arguments))
+                .zipSatisfy(
+                    early.get(i),
+                    (late, first) ->
+                        assertThat(Readers.host(late))
+                            .matches(
+                                Readers.host(first)::contentEquals, "has the first call's bits"));
+          }
+          assertThat(Hardware.HAS_VECTORS ? counts.plainRuns() : counts.vectorRuns())
+              .as("runs of the wrong tier")
+              .isZero();
         }
       }
     }
@@ -400,68 +405,6 @@ class BackEndTest {
                 .filter(i -> want[i] == 0 && got[i] == 0 && 1 / got[i] != 1 / want[i]))
         .as("zeros of the wrong sign")
         .isEmpty();
-  }
-
-  static Stream<Arguments> transcendentals() {
-    return Stream.of(
-        Arguments.of("exp", 2, 2),
-        Arguments.of("expm1", 3, 3),
-        Arguments.of("log", 2, 2),
-        Arguments.of("log1p", 3, 3),
-        Arguments.of("tanh", 6, 4),
-        Arguments.of("erf", 7, 1),
-        Arguments.of("sin", 2, 2),
-        Arguments.of("cos", 2, 2),
-        Arguments.of("sigmoid", 4, 4));
-  }
-
-  /**
-   * The bounds are those that the manual states. The inputs are every 4,099th float32, or with
-   * {@code -Dsweep=N} every Nth, and random small numbers.
-   */
-  @ParameterizedTest
-  @MethodSource("transcendentals")
-  void polynomialsStayWithinTheirUlps(String name, int single, int wide) {
-    UnaryOperator<List<Tensor>> function =
-        OpSamples.ELEMENTWISE.stream()
-            .filter(row -> row.name().equals(name))
-            .findAny()
-            .orElseThrow()
-            .function();
-    Random random = new Random(5);
-    Tensor inputs =
-        Tensor.of(
-            DoubleStream.concat(
-                    LongStream.iterate(
-                            0, bits -> bits < 1L << 32, bits -> bits + Long.getLong("sweep", 4099))
-                        .mapToDouble(bits -> Float.intBitsToFloat((int) bits)),
-                    random.doubles(100_000, -10, 10))
-                .filter(x -> !name.equals("sigmoid") || x > -80)
-                .toArray());
-    for (DType dtype : List.of(DType.FLOAT32, DType.FLOAT64)) {
-      Tensor x = inputs.cast(dtype);
-      double[] got =
-          doubles(
-              Context.getDefault()
-                  .<List<Tensor>, List<Tensor>>jit(function::apply)
-                  .apply(List.of(x))
-                  .get(0));
-      double[] want =
-          doubles(
-              PLAIN.call(() -> function.apply(List.of(x.cast(DType.FLOAT64))).get(0).cast(dtype)));
-      double worst =
-          IntStream.range(0, want.length)
-              .filter(i -> Double.compare(got[i], want[i]) != 0)
-              .mapToDouble(
-                  i ->
-                      Math.abs(got[i] - want[i])
-                          / (dtype == DType.FLOAT32
-                              ? Math.ulp((float) want[i])
-                              : Math.ulp(want[i])))
-              .max()
-              .orElse(0);
-      assertThat(worst).as("%s", dtype).isLessThanOrEqualTo(dtype == DType.FLOAT32 ? single : wide);
-    }
   }
 
   @Test

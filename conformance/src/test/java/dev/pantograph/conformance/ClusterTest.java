@@ -16,6 +16,7 @@ import dev.pantograph.cluster.Cluster;
 import dev.pantograph.cluster.ClusterSpec;
 import dev.pantograph.cluster.Coordinator;
 import dev.pantograph.cluster.Worker;
+import dev.pantograph.cluster.internal.RemoteDevice;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.DeviceName;
 import dev.pantograph.graph.GraphFunction;
@@ -30,6 +31,7 @@ import dev.pantograph.runtime.JitFunction;
 import dev.pantograph.runtime.ParallelDevice;
 import dev.pantograph.runtime.PlacementPolicy;
 import dev.pantograph.runtime.internal.execution.Futures;
+import dev.pantograph.runtime.internal.routing.Binding;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.RandomKey;
 import dev.pantograph.tracing.Tensor;
@@ -130,13 +132,13 @@ class ClusterTest {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void h1_multipliesOnAServerEvenUnderExplicit(boolean async) {
+  void multipliesOnAServerEvenUnderExplicit(boolean async) {
     connect(Context.builder().async(async).placementPolicy(PlacementPolicy.EXPLICIT));
     assertIsMM(on(T1, () -> M.to(T1).matmul(M.to(T1))), T1);
   }
 
   @Test
-  void h2_copiesInputsFromOtherTasks() {
+  void copiesInputsFromOtherTasks() {
     Tensor far = copy(M, T2);
     assertIsMM(on(T1, () -> M.matmul(far)), T1);
     assertIsMM(
@@ -150,7 +152,7 @@ class ClusterTest {
   }
 
   @Test
-  void h3_waitsForAnInputBehindOtherCopies() {
+  void waitsForAnInputBehindOtherCopies() {
     connect(Context.builder().async(true));
     List<Tensor> copies = IntStream.range(0, 51).mapToObj(i -> copy(M, T2)).toList();
     Tensor packed = context.pack(copy(M, T1), copies.get(50));
@@ -159,14 +161,14 @@ class ClusterTest {
   }
 
   @Test
-  void h4_leavesAPinnedResultThere() {
+  void leavesAPinnedResultThere() {
     Tensor result = context.jit((Tensor x) -> onDevice(T2, () -> x.matmul(x))).apply(M);
     assertThat(result.backingDevice()).hasToString(T2);
     assertIsMM(copy(result, "CPU:0"), T0);
   }
 
   @Test
-  void h6_anUnchangedUpdateKeepsEverything() {
+  void anUnchangedUpdateKeepsEverything() {
     Tensor before = copy(M, T1);
     Tensor large = on(T1, () -> ones(300, 300).mul(2));
     assertThat(copy(large, T2).sum().floatValue()).isEqualTo(180_000);
@@ -176,7 +178,7 @@ class ClusterTest {
   }
 
   @Test
-  void h8_anUpdateWithAnUnreachableTaskChangesNothing() throws IOException {
+  void anUpdateWithAnUnreachableTaskChangesNothing() throws IOException {
     Tensor before = copy(M, T1);
     ClusterSpec broken =
         ClusterSpec.of(serverDef())
@@ -188,7 +190,7 @@ class ClusterTest {
   }
 
   @Test
-  void h10_closesWithWorkInFlight() {
+  void closesWithWorkInFlight() {
     connect(Context.builder().async(true));
     Tensor last =
         on(
@@ -339,16 +341,17 @@ class ClusterTest {
   }
 
   @Test
-  void anIdleContextIsKeptAlive() throws InterruptedException {
+  void anIdleContextIsKeptAlive() {
     cluster =
         Cluster.connect(context, ClusterSpec.of(serverDef()).withKeepAlive(Duration.ofSeconds(2)));
     Variable kept = variable(T1, 5);
-    Thread.sleep(4500);
+    // There are four in each period.
+    awaitRenewals(9);
     assertThat(kept.floatValue()).isEqualTo(5);
   }
 
   @Test
-  void b9_whatIsCollectedHereIsDeletedThere() throws InterruptedException {
+  void whatIsCollectedHereIsDeletedThere() {
     GraphFunction function =
         context.jit((Tensor x) -> x.mul(x).sub(77)).trace(TensorSpec.of(DType.FLOAT32, 2, 2));
     context.addFunction(function);
@@ -356,11 +359,13 @@ class ClusterTest {
         .containsExactly(-76, -73, -68, -61);
     context.removeFunction(function.name());
     context.clearCaches();
-    while (context.liveBytes() > 0) {
-      System.gc();
-      Thread.sleep(20);
-    }
-    Thread.sleep(1200);
+    Waiting.until(
+        "the tensors are collected",
+        () -> {
+          System.gc();
+          return context.liveBytes() == 0;
+        });
+    awaitRenewals(2);
     // A server refuses to free a tensor twice, or to run a function that it has removed.
     context.addFunction(function);
     assertThat(on(T1, () -> context.execute(function.name(), M)).get(0).toFloatArray())
@@ -383,7 +388,7 @@ class ClusterTest {
   }
 
   @Test
-  void h9_badDescriptionsAreRefused() {
+  void badDescriptionsAreRefused() {
     assertFails(
         Code.INVALID_ARGUMENT, () -> ClusterSpec.parse(new byte[] {-1, -1}), "not a ServerDef");
     assertFails(Code.INVALID_ARGUMENT, () -> ClusterSpec.fromTfConfig("[1"), "TF_CONFIG");
@@ -401,7 +406,7 @@ class ClusterTest {
   }
 
   @Test
-  void h14_coordinationIsOffByDefault() {
+  void coordinationIsOffByDefault() {
     assertFails(Code.FAILED_PRECONDITION, cluster::coordinator, "coordination is off");
   }
 
@@ -448,5 +453,14 @@ class ClusterTest {
       leader.close();
       assertFails(Code.UNAVAILABLE, () -> Futures.join(forever));
     }
+  }
+
+  private void awaitRenewals(int count) {
+    RemoteDevice device =
+        (RemoteDevice)
+            context.call(
+                () -> Binding.current().router().devices().matching(DeviceName.parse(T1)).get(0));
+    long target = device.renewals() + count;
+    Waiting.until("the server has answered", () -> device.renewals() >= target);
   }
 }

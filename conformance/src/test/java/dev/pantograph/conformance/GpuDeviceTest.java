@@ -30,9 +30,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
-/**
- * The GPU as one of a context's devices. Names start with their rows of the behaviour catalogue.
- */
+/** The GPU as one of a context's devices. */
 class GpuDeviceTest {
   private static final DeviceName GPU =
       DeviceName.parse("/job:localhost/replica:0/task:0/device:GPU:0");
@@ -46,7 +44,7 @@ class GpuDeviceTest {
   }
 
   @Test
-  void c6_policiesGovernACpuInput() {
+  void policiesGovernACpuInput() {
     Function<Tensor, Supplier<Tensor>> negate = x -> () -> onDevice("GPU:0", x::neg);
     Tensor floats = M.add(0);
     Tensor integers = M.cast(DType.INT32);
@@ -67,7 +65,7 @@ class GpuDeviceTest {
   }
 
   @Test
-  void c9_copiesKeepTheirBytes() {
+  void copiesKeepTheirBytes() {
     try (OpExecutor async = context.newAsyncExecutor()) {
       for (OpExecutor executor : List.of(context.syncExecutor(), async)) {
         for (DType dtype : EnumSet.complementOf(EnumSet.of(DType.STRING))) {
@@ -80,7 +78,7 @@ class GpuDeviceTest {
   }
 
   @Test
-  void c11_aShapeIsBackedByTheHost() {
+  void aShapeIsBackedByTheHost() {
     Tensor shape = Gpu.on(context, () -> op("Shape").input(M.to("GPU:0")).execute().get(0));
     assertThat(shape.device()).isEqualTo(GPU);
     assertThat(shape.backingDevice()).isEqualTo(context.devices().get(0));
@@ -88,7 +86,7 @@ class GpuDeviceTest {
   }
 
   @Test
-  void d10_aPackSpansCpuAndGpu() {
+  void aPackSpansCpuAndGpu() {
     Variable packed =
         context.pack(
             Variable.of(Tensor.scalar(1f)), Gpu.on(context, () -> Variable.of(Tensor.scalar(2f))));
@@ -123,26 +121,19 @@ class GpuDeviceTest {
   }
 
   @Test
-  void pitfall11_droppedModelsGiveTheirMemoryBack() throws InterruptedException {
-    long start = settledBytes();
+  void droppedModelsGiveTheirMemoryBack() {
+    long start = bytesAfterCollecting();
     for (int round = 0; round < 100; round++) {
       Variable weights = Gpu.on(context, () -> Variable.of(ones(2_500_000)));
       assertThat(context.liveBytes()).isBetween(10_000_000L, start + (600L << 20));
       assertThat(weights.get(7).floatValue()).isEqualTo(1);
     }
-    long left = settledBytes();
-    for (int tries = 0; left > start && tries < 50; tries++) {
-      left = settledBytes();
-    }
-    assertThat(left).isLessThanOrEqualTo(start);
+    Waiting.until("the memory is released", () -> bytesAfterCollecting() <= start);
   }
 
-  private long settledBytes() throws InterruptedException {
+  private long bytesAfterCollecting() {
     context.clearCaches();
-    for (int round = 0; round < 3; round++) {
-      System.gc();
-      Thread.sleep(50);
-    }
+    System.gc();
     return context.liveBytes();
   }
 

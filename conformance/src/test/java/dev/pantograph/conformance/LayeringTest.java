@@ -25,20 +25,20 @@ class LayeringTest {
       delimiter = ':',
       textBlock =
           """
-      proto:      proto
-      graph:      proto
-      tracing:    proto graph
-      compiler:   graph
-      runtime:    proto graph tracing compiler
-      gpu:        graph tracing compiler runtime
-      opencl:     graph tracing runtime gpu
-      savedmodel: proto graph tracing runtime
-      nd4j:       proto graph tracing runtime
-      cluster:    proto graph tracing runtime
-      draw:       proto graph tracing compiler runtime
-      spark:      proto graph tracing runtime savedmodel
-      cli:        proto graph tracing compiler runtime savedmodel nd4j cluster draw
-      """)
+          proto:      proto
+          graph:      proto
+          tracing:    proto graph
+          compiler:   graph
+          runtime:    proto graph tracing compiler
+          gpu:        graph tracing compiler runtime
+          opencl:     graph tracing runtime gpu
+          savedmodel: proto graph tracing runtime
+          nd4j:       proto graph tracing runtime
+          cluster:    proto graph tracing runtime
+          draw:       proto graph tracing compiler runtime
+          spark:      proto graph tracing runtime savedmodel
+          cli:        proto graph tracing compiler runtime savedmodel nd4j cluster draw
+          """)
   void eachModuleUsesOnlyThoseBeforeIt(String module, String used) {
     String[] allowed =
         Pattern.compile(" ")

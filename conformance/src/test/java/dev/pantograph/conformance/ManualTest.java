@@ -69,6 +69,11 @@ class ManualTest {
     Manual.assertGenerated("ops.md", Manual.wrap(ImportRules.supportedTypes().stream(), ""));
   }
 
+  @Test
+  void listsTheJavaOpsByTopic() throws IOException {
+    Manual.assertGenerated("java-ops.md", JavaOps.list());
+  }
+
   @ParameterizedTest
   @MethodSource("pages")
   void linksLeadToFiles(Path page) throws IOException {

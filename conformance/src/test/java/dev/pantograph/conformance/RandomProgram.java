@@ -1,9 +1,14 @@
 package dev.pantograph.conformance;
 
+import static dev.pantograph.tracing.Ops.concat;
 import static dev.pantograph.tracing.Ops.cond;
+import static dev.pantograph.tracing.Ops.flip;
+import static dev.pantograph.tracing.Ops.gather;
 import static dev.pantograph.tracing.Ops.onDevice;
 import static dev.pantograph.tracing.Ops.onesLike;
 import static dev.pantograph.tracing.Ops.runOnDevice;
+import static dev.pantograph.tracing.Ops.scatter;
+import static dev.pantograph.tracing.Ops.scatterAdd;
 import static dev.pantograph.tracing.Ops.stack;
 import static dev.pantograph.tracing.Ops.switchCase;
 import static dev.pantograph.tracing.Ops.whileLoop;
@@ -28,9 +33,9 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
- * A program that is drawn from a seed, over variables that may alias, a pack, effects, gradients
- * and control flow. Its values are small whole numbers, so every way of running it must give the
- * same bits.
+ * A program that is drawn from a seed, over variables that may alias, a pack, views, scatters,
+ * effects, gradients and control flow. Its values are small whole numbers, so every way of running
+ * it must give the same bits.
  */
 final class RandomProgram {
   /** Variables 0 to 2 are plain, and 3 and 4 are the components of the pack. */
@@ -38,6 +43,9 @@ final class RandomProgram {
 
   static final int PLAIN = 3;
   private static final int PASSED = 2;
+
+  /** Of every vector. A write of one or two elements is few enough to be done in place. */
+  private static final int LENGTH = 8;
 
   record Call(Tensor x, List<Variable> passed) {}
 
@@ -47,6 +55,10 @@ final class RandomProgram {
     ADD,
     IDENTICAL,
     LOOK_UP,
+    VIEW,
+    SCATTER,
+    WRITE_ROWS,
+    SPARSE_STEP,
     GRADIENT,
     TRAIN,
     JAVA_IF,
@@ -55,6 +67,8 @@ final class RandomProgram {
     JAVA_LOOP,
     WHILE,
     WHILE_VARIABLE,
+    ESCAPED_READ,
+    FILL,
     SCAN,
     READ_COMPONENT,
     WRITE_COMPONENT,
@@ -98,7 +112,7 @@ final class RandomProgram {
   }
 
   private static Variable onCpu(Context context, int device) {
-    return context.call(() -> onDevice("CPU:" + device, () -> Variable.of(zeros(2))));
+    return context.call(() -> onDevice("CPU:" + device, () -> Variable.of(zeros(LENGTH))));
   }
 
   private static List<Statement> draw(Random random, boolean usesPack, int depth, int length) {
@@ -135,7 +149,7 @@ final class RandomProgram {
   }
 
   private static Tensor small(Random random) {
-    return Tensor.of(new float[] {random.nextInt(7), random.nextInt(7)});
+    return Tensor.of(random.ints(LENGTH, 0, 7).toArray()).cast(DType.FLOAT32);
   }
 
   /** The result, and then each variable, one to a row. */
@@ -169,6 +183,34 @@ final class RandomProgram {
       case ADD -> after(() -> a.assignAdd(x.floorMod(2)), x);
       case IDENTICAL -> x.add(a == b ? 1 : 2).add(a.equals(all.get(0)) ? 3 : 0);
       case LOOK_UP -> x.mul(weights.getOrDefault(a, 5).intValue()).add(all.indexOf(b));
+      case VIEW -> flip(a, 0).add(concat(x.get("1::2"), b.get("::-2"))).add(x.get(picks(x).get(0)));
+      case SCATTER ->
+          scatterAdd(x, picks(x), x.get("3:5")).add(statement.a() % 2 == 0 ? flip(x, 0) : b);
+      case WRITE_ROWS -> after(() -> a.assign(scatter(a, picks(x), b.get(":2"))), x);
+      case SPARSE_STEP ->
+          after(
+              () ->
+                  a.assignSub(
+                      Transforms.gradAt(table -> gather(table, picks(x)).sum().neg(), b.read())),
+              x);
+      case ESCAPED_READ -> {
+        Tensor before = a.get("::-1");
+        a.assign(scatterAdd(a, picks(x), x.get(":2").floorMod(2)));
+        yield first.apply(x).add(before).add(a);
+      }
+      case FILL ->
+          whileLoop(
+                  state -> state.turns().gt(0),
+                  state ->
+                      new Counted(
+                          state.turns().sub(1),
+                          scatter(
+                              state.x(),
+                              picks(state.turns().add(x)),
+                              first.apply(state.x()).get("2:4"))),
+                  new Counted(x.get(0).floorMod(3), x))
+              .x()
+              .add(x);
       case GRADIENT -> gradients(first, x, a, b).get(a);
       case TRAIN ->
           after(
@@ -204,6 +246,11 @@ final class RandomProgram {
       case WRITE_COMPONENT -> after(() -> runOnDevice(device, () -> pack.assignAdd(x)), x);
       case WRITE_PACK -> after(() -> pack.assign(x), x);
     };
+  }
+
+  /** Two positions, which may be the same one. */
+  private static Tensor picks(Tensor x) {
+    return x.get("5:7").cast(DType.INT32).floorMod(LENGTH);
   }
 
   private static Tensor after(Runnable effect, Tensor result) {

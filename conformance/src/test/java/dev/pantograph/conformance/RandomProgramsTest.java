@@ -7,12 +7,15 @@ import dev.pantograph.graph.internal.exporting.ExportedFunction;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -42,9 +45,23 @@ class RandomProgramsTest {
     Fn<RandomProgram.Call, Tensor> traced = context.jit(program::run);
     for (int call = 0; call < 5; call++) {
       Tensor expected = eager(context, program, call);
-      assertThat(program.outcome(traced.apply(program.prepare(random(call)))).toFloatArray())
+      RandomProgram.Call arguments = program.prepare(random(call));
+      IdentityHashMap<Tensor, float[]> earlier = new IdentityHashMap<>();
+      // Reading a variable would keep the call from writing it in place, so only some calls follow
+      // a read.
+      Stream.concat(
+              Stream.of(arguments.x()),
+              program.variables.stream().limit(call % 2 * RandomProgram.PLAIN).map(Variable::read))
+          .forEach(value -> earlier.put(value, value.toFloatArray()));
+      assertThat(program.outcome(traced.apply(arguments)).toFloatArray())
           .as("call %d of %s", call, program)
           .isEqualTo(expected.toFloatArray());
+      assertThat(earlier)
+          .allSatisfy(
+              (value, before) ->
+                  assertThat(value.toFloatArray())
+                      .as("a tensor from before the call")
+                      .isEqualTo(before));
     }
   }
 

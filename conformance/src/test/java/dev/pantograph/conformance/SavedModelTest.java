@@ -63,7 +63,7 @@ class SavedModelTest {
 
   @ParameterizedTest
   @MethodSource("dev.pantograph.conformance.Models#names")
-  void pitfall13_theFirstCallGivesTensorFlowsResults(String name) {
+  void theFirstCallGivesTensorFlowsResults(String name) {
     assertGivesTensorFlowsResults(SavedModel.load(context, Models.FOLDER.resolve(name)), name);
   }
 
@@ -135,7 +135,7 @@ class SavedModelTest {
   }
 
   @Test
-  void pitfall15_tensorFlowLoadsWhatWeWrite() {
+  void tensorFlowLoadsWhatWeWrite() {
     TensorFlowJudgeTest.needsTensorFlow();
     Variable w = Variable.of(Tensor.scalar(3f));
     Variable label = Variable.of(Tensor.of(new String[] {"a", "", "long enough".repeat(20)}));
@@ -192,7 +192,7 @@ class SavedModelTest {
   }
 
   @Test
-  void pitfall14_missingOpsAreListedAndCanBeSupplied() throws IOException {
+  void missingOpsAreListedAndCanBeSupplied() throws IOException {
     SavedModel.exporter()
         .signature(
             "odd",
@@ -332,8 +332,7 @@ class SavedModelTest {
 
   @Test
   @Lengthy
-  void pitfall11_aThousandLoadsOfTenMegabytesFitASmallHeap()
-      throws IOException, InterruptedException {
+  void aThousandLoadsOfTenMegabytesFitASmallHeap() throws IOException, InterruptedException {
     assertThat(
             new Child()
                 .option("-Xmx96m")

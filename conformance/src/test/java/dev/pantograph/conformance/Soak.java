@@ -18,6 +18,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -36,6 +38,9 @@ final class Soak {
   private static final int THREADS = 32;
   private static final int SAMPLES = 20;
 
+  /** Of rounds. */
+  static final int KINDS = 7;
+
   /** How far the last third of the run may rise above the highest point before it. */
   private static final double SLACK = 1.1;
 
@@ -46,6 +51,7 @@ final class Soak {
   private final Path model;
   private final String device;
   private final LongAdder rounds = new LongAdder();
+  private final Set<Integer> kindsDone = ConcurrentHashMap.newKeySet();
   private final Scaled steady = new Scaled();
   private final JitFunction<Tensor, Tensor> warm;
 
@@ -115,15 +121,18 @@ final class Soak {
     }
   }
 
-  long rounds() {
-    return rounds.sum();
+  /** The kinds of which some round has ended with the right result. */
+  Set<Integer> kindsDone() {
+    return kindsDone;
   }
 
   private void work(Random random, AtomicBoolean running) {
     do {
       pause.readLock().lock();
       try {
-        round(random);
+        int kind = random.nextInt(KINDS);
+        round(kind, random);
+        kindsDone.add(kind);
         rounds.increment();
       } finally {
         pause.readLock().unlock();
@@ -131,11 +140,11 @@ final class Soak {
     } while (running.get());
   }
 
-  private void round(Random random) {
+  private void round(int kind, Random random) {
     int size = 1 + random.nextInt(5000);
     int factor = 1 + random.nextInt(1000);
     Tensor ones = Ops.ones(size);
-    switch (random.nextInt(7)) {
+    switch (kind) {
       case 0 ->
           assertThat(warm.apply(Ops.ones(1 + size % 8)).floatValue())
               .isEqualTo(2f * (1 + size % 8));

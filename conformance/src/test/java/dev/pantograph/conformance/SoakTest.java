@@ -15,7 +15,7 @@ class SoakTest {
     try (Context context = Context.builder().cpuDevices(2).build()) {
       Soak soak = new Soak(context, folder);
       soak.run(Duration.ofSeconds(1), 1);
-      assertThat(soak.rounds()).isGreaterThanOrEqualTo(32);
+      assertThat(soak.kindsDone()).hasSize(Soak.KINDS);
     }
   }
 }

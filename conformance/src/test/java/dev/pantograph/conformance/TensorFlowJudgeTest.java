@@ -79,7 +79,7 @@ class TensorFlowJudgeTest {
   }
 
   @Test
-  void pitfall15_aCapturedVariableIsAnInput() throws IOException {
+  void aCapturedVariableIsAnInput() throws IOException {
     Variable w = Variable.of(Tensor.scalar(3f));
     Tensor x = Tensor.of(new float[] {1, 2});
     TracedFunction function = Context.getDefault().jit((Tensor input) -> w.mul(input).add(1));

@@ -8,7 +8,6 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Rows C1 to C5. */
 class DeviceNameTest {
   @ParameterizedTest
   @CsvSource({
@@ -21,7 +20,7 @@ class DeviceNameTest {
     "/, ''",
     "'', ''"
   })
-  void c1_namesParseAndPrint(String name, String printed) {
+  void namesParseAndPrint(String name, String printed) {
     assertThat(DeviceName.parse(name)).hasToString(printed).isEqualTo(DeviceName.parse(printed));
   }
 
@@ -39,7 +38,7 @@ class DeviceNameTest {
         "abc:",
         "abc"
       })
-  void c2_theseDoNotParse(String name) {
+  void theseDoNotParse(String name) {
     assertThatThrownBy(() -> DeviceName.parse(name))
         .isInstanceOf(PantographException.class)
         .hasMessageContaining("'" + name + "'");
@@ -51,12 +50,12 @@ class DeviceNameTest {
     "/job:w/task:2/gpu:3, /gpu:*, false",
     "/gpu:2, /gpu:1, false"
   })
-  void c3_aPatternMatchesWhatHasItsFields(String pattern, String name, boolean matches) {
+  void aPatternMatchesWhatHasItsFields(String pattern, String name, boolean matches) {
     assertThat(DeviceName.parse(pattern).matches(DeviceName.parse(name))).isEqualTo(matches);
   }
 
   @Test
-  void c4_mergingKeepsTheFieldsOfBoth() {
+  void mergingKeepsTheFieldsOfBoth() {
     for (String[] row :
         new String[][] {
           {"/job:foo", "/task:7", "/job:foo/task:7"}, {"/gpu:1", "/gpu:*", "/gpu:1"}
@@ -76,7 +75,7 @@ class DeviceNameTest {
     "/gpu:*, /cpu:*, type",
     "/gpu:0, /gpu:1, id"
   })
-  void c4_aClashNamesItsField(String a, String b, String field) {
+  void aClashNamesItsField(String a, String b, String field) {
     assertThatThrownBy(() -> DeviceName.parse(a).merge(DeviceName.parse(b)))
         .hasMessageContaining("their " + field)
         .isInstanceOfSatisfying(
@@ -86,7 +85,7 @@ class DeviceNameTest {
   }
 
   @Test
-  void c5_softMergingOpensWhatClashes() {
+  void softMergingOpensWhatClashes() {
     assertThat(DeviceName.parse("/gpu:*").softMerge(DeviceName.parse("/cpu:1")))
         .isEqualTo(DeviceName.any());
     assertThat(DeviceName.parse("/gpu:1").softMerge(DeviceName.parse("/gpu:2")))

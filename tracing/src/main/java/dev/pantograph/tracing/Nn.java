@@ -49,8 +49,8 @@ public final class Nn {
   }
 
   /**
-   * The filter is {@code [width, in / groups, out]}: with fewer input channels than x, it makes
-   * groups.
+   * Convolves sequences. The filter is {@code [width, in / groups, out]}: with fewer input channels
+   * than x, it makes groups.
    */
   public static Tensor conv1d(Tensor x, Tensor filter, int stride, Padding padding) {
     return conv1d(x, filter, stride, padding, 1);
@@ -63,8 +63,8 @@ public final class Nn {
   }
 
   /**
-   * The filter is {@code [height, width, in / groups, out]}: with fewer input channels than x, it
-   * makes groups.
+   * Convolves images. The filter is {@code [height, width, in / groups, out]}: with fewer input
+   * channels than x, it makes groups.
    */
   public static Tensor conv2d(Tensor x, Tensor filter, int stride, Padding padding) {
     return conv2d(x, filter, new int[] {stride, stride}, padding, new int[] {1, 1});
@@ -83,8 +83,8 @@ public final class Nn {
   }
 
   /**
-   * The transpose of {@link #conv1d}, which makes a sequence longer. The filter is {@code [width,
-   * out, in]}.
+   * The transpose of {@link #conv1d}, which makes a sequence longer. Convolves sequences. The
+   * filter is {@code [width, out, in]}.
    */
   public static Tensor conv1dTranspose(Tensor x, Tensor filter, int stride, Padding padding) {
     return transposed(x, filter, 1, stride, padding);
@@ -120,12 +120,12 @@ public final class Nn {
         });
   }
 
-  /** Over every axis between the batch and the channels. */
+  /** The largest element of each window, over every axis between the batch and the channels. */
   public static Tensor maxPool(Tensor x, int size, int stride, Padding padding) {
     return Dispatch.roundedOnce(x, value -> pooling(value, size, stride, padding).max(value));
   }
 
-  /** Padding does not count toward a mean. */
+  /** The mean of each window, toward which padding does not count. */
   public static Tensor avgPool(Tensor x, int size, int stride, Padding padding) {
     return Dispatch.roundedOnce(x, value -> pooling(value, size, stride, padding).mean(value));
   }

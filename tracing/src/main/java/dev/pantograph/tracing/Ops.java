@@ -387,7 +387,7 @@ public final class Ops {
     return minimum(x, Literals.of(x.dtype(), y));
   }
 
-  /** The same as {@link Tensor#pow(Tensor)}. */
+  /** x to the power y. */
   public static Tensor pow(Tensor x, Tensor y) {
     return x.pow(y);
   }
@@ -428,7 +428,7 @@ public final class Ops {
 
   // Along an axis
 
-  /** Along the last axis. */
+  /** Weights that add up to 1 along the last axis, in proportion to {@code exp(x)}. */
   public static Tensor softmax(Tensor x) {
     return softmax(x, -1);
   }
@@ -590,19 +590,19 @@ public final class Ops {
         rows, ids, (x, own) -> Selections.segments(Reduction.SUM, x, own, x.index(count)));
   }
 
-  /** Zero for an empty segment. */
+  /** The mean of each segment, or zero for an empty one. */
   public static Tensor segmentMean(Tensor rows, Tensor ids, int count) {
     return Dispatch.roundedOnce(
         rows, ids, (x, own) -> Selections.segmentMean(x, own, x.index(count)));
   }
 
-  /** The lowest value of the dtype for an empty segment. */
+  /** The largest of each segment, or the lowest value of the dtype for an empty one. */
   public static Tensor segmentMax(Tensor rows, Tensor ids, int count) {
     return Dispatch.apply(
         rows, ids, (x, own) -> Selections.segments(Reduction.MAX, x, own, x.index(count)));
   }
 
-  /** The highest value of the dtype for an empty segment. */
+  /** The smallest of each segment, or the highest value of the dtype for an empty one. */
   public static Tensor segmentMin(Tensor rows, Tensor ids, int count) {
     return Dispatch.apply(
         rows, ids, (x, own) -> Selections.segments(Reduction.MIN, x, own, x.index(count)));

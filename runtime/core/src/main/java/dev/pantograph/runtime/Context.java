@@ -287,12 +287,12 @@ public final class Context implements AutoCloseable {
 
   /** Fails the collectives that are waiting, and all later ones until {@link #resetCollectives}. */
   public void abortCollectives(PantographException.Code code, String message) {
-    router().facilities().collectives().abort(new PantographException(code, message));
+    router().services().collectives().abort(new PantographException(code, message));
   }
 
   /** Undoes {@link #abortCollectives}. */
   public void resetCollectives() {
-    router().facilities().collectives().reset();
+    router().services().collectives().reset();
   }
 
   private Router router() {

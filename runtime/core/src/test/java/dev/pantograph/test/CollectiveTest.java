@@ -48,7 +48,6 @@ import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Rows G1 to G6. */
 class CollectiveTest extends WithDevices {
   private final ParallelDevice parallel = ParallelDevice.create(context, "CPU:0", "GPU:0");
 
@@ -73,20 +72,20 @@ class CollectiveTest extends WithDevices {
   }
 
   @Test
-  void g1_aSumReachesEveryComponent() {
+  void aSumReachesEveryComponent() {
     eagerAndTraced(Ops::allReduce, pair(1, 2), sum -> assertParts(sum, 3, 3));
     eagerAndTraced(x -> sumAmong(2, x), pair(1, 2), sum -> assertParts(sum, 3, 3));
   }
 
   @Test
-  void g2_anAsyncContextDoesNotDeadlock() {
+  void anAsyncContextDoesNotDeadlock() {
     Context async = open(Context.builder().async(true));
     ParallelDevice device = ParallelDevice.create(async, "CPU:0", "CPU:1");
     ParallelDeviceTest.assertParts(device, allReduce(device.pack(scalar(1), scalar(2))), 3, 3);
   }
 
   @Test
-  void g3_aFunctionHoldsAReduction() {
+  void aFunctionHoldsAReduction() {
     context.addFunction(function("product", SCALAR, x -> allReduce(x, Reducer.PRODUCT)));
     assertParts(context.execute("product", pair(7, 9)).get(0), 63, 63);
   }
@@ -119,12 +118,12 @@ class CollectiveTest extends WithDevices {
   }
 
   @Test
-  void g4_anAssertionGuardsASum() {
+  void anAssertionGuardsASum() {
     assertParts(guardedSum(true, true).get(), 3, 3);
   }
 
   @Test
-  void g5_aFailedAssertionReleasesTheOtherSideAndTheContextRecovers() {
+  void aFailedAssertionReleasesTheOtherSideAndTheContextRecovers() {
     for (int round = 0; round < 50; round++) {
       assertInvalid(guardedSum(round % 2 == 0, round % 2 == 1)::get, "assertion failed");
       assertIdle();
@@ -133,7 +132,7 @@ class CollectiveTest extends WithDevices {
   }
 
   @Test
-  void g6_anAbortEndsCollectivesUntilItIsReset() {
+  void anAbortEndsCollectivesUntilItIsReset() {
     Tensor waiting = context.newAsyncExecutor().call(() -> sumAmong(2, scalar(1)));
     waitUntil(() -> context.cacheStats().activeRendezvous() > 1);
     context.abortCollectives(Code.UNAVAILABLE, "peer down");

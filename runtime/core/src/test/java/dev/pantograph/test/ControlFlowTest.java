@@ -2,15 +2,12 @@ package dev.pantograph.test;
 
 import static dev.pantograph.test.Fixtures.M;
 import static dev.pantograph.test.Fixtures.SCALAR;
-import static dev.pantograph.test.Fixtures.assertFails;
 import static dev.pantograph.test.Fixtures.assertInvalid;
 import static dev.pantograph.test.Fixtures.assertValues;
 import static dev.pantograph.test.Fixtures.logged;
 import static dev.pantograph.test.Fixtures.scalar;
 import static dev.pantograph.tracing.Ops.abs;
 import static dev.pantograph.tracing.Ops.clip;
-import static dev.pantograph.tracing.Ops.cond;
-import static dev.pantograph.tracing.Ops.exp;
 import static dev.pantograph.tracing.Ops.log;
 import static dev.pantograph.tracing.Ops.ones;
 import static dev.pantograph.tracing.Ops.print;
@@ -19,8 +16,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.PantographException.Code;
-import dev.pantograph.proto.NodeDef;
 import dev.pantograph.runtime.JitFunction;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.GradientTape;
@@ -40,7 +35,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * Java's own branches and loops on tensors: each converts into one trace that agrees with eager
- * code, or is refused with its line.
+ * code.
  */
 class ControlFlowTest extends WithContext {
   record Progress(Tensor value, int steps, boolean odd) {}
@@ -273,47 +268,6 @@ class ControlFlowTest extends WithContext {
     assertThat(traced.traceCount()).isEqualTo(1);
   }
 
-  private List<String> opsOf(Fn<Tensor, Tensor> function) {
-    return context.jit(function).trace(SCALAR).toFunctionDef().getNodeDefList().stream()
-        .map(NodeDef::getOp)
-        .filter(op -> !op.equals("Const"))
-        .toList();
-  }
-
-  @Test
-  void graphsHaveNoMoreThanTheCodeSays() {
-    assertThat(opsOf(x -> x.gt(0).isTrue() ? exp(x) : x.neg()))
-        .containsExactly("Greater", "StatelessIf");
-    assertThat(
-            opsOf(
-                x -> {
-                  while (x.lt(9).isTrue()) {
-                    x = exp(x);
-                  }
-                  return x;
-                }))
-        .containsExactly("Less", "StatelessWhile");
-    assertThat(
-            opsOf(
-                x -> {
-                  for (Tensor unused : range(1000)) {
-                    x = exp(x);
-                  }
-                  return x;
-                }))
-        .containsExactly("StatelessWhile");
-    assertThat(
-            opsOf(
-                x -> {
-                  for (int i = 0; i < 2; i++) {
-                    x = exp(x);
-                  }
-                  return x;
-                }))
-        .containsExactly("Exp", "Exp");
-    assertThat(opsOf(x -> exp(positive(x)))).containsExactly("LessEqual", "If", "Exp");
-  }
-
   @Test
   void aThrowIsAnAssertionThatRunsItsFinally() {
     Variable seen = Variable.of(scalar(0));
@@ -355,87 +309,6 @@ class ControlFlowTest extends WithContext {
     }
     assertThat(printed.toString(UTF_8))
         .isEqualTo("step 0 of {0} 2\nstep 1 of {0} 2\ndone\n".repeat(3));
-  }
-
-  private int hits;
-
-  private static Tensor factorial(Tensor n) {
-    return n.le(1).isTrue() ? n : n.mul(factorial(n.sub(1)));
-  }
-
-  private void assertRefused(Fn<Tensor, Object> function, String fragment) {
-    assertFails(
-        Code.UNIMPLEMENTED,
-        () -> context.jit(function).apply(scalar(3)),
-        "ControlFlowTest.java:",
-        fragment);
-  }
-
-  @Test
-  void pitfall2_javaEffectsUnderATensorAreRefused() {
-    List<Integer> outside = new ArrayList<>();
-    assertRefused(
-        x -> {
-          List<Tensor> all = new ArrayList<>();
-          for (int i = 0; i < x.floatValue(); i++) {
-            all.add(x);
-          }
-          return all;
-        },
-        "TensorList");
-    assertRefused(x -> x.gt(0).isTrue() ? hits++ : 0, "field ControlFlowTest.hits");
-    assertRefused(x -> cond(x.gt(0), () -> outside.add(1), () -> true), "List.add()");
-    assertRefused(
-        x -> {
-          float[] cell = {0};
-          if (x.gt(0).isTrue()) {
-            cell[0] = 1;
-          }
-          return cell[0];
-        },
-        "writing an array");
-    assertRefused(
-        x -> {
-          try {
-            if (x.gt(0).isTrue()) {
-              System.out.println("positive");
-            }
-          } catch (RuntimeException e) {
-            return 1;
-          }
-          return 0;
-        },
-        "Ops.print");
-    assertThat(outside).isEmpty();
-    assertThat(hits).isZero();
-  }
-
-  @Test
-  void whatNeedsAValueNowIsRefused() {
-    assertRefused(x -> new float[(int) x.floatValue()].length, "length of a Java array");
-    assertRefused(x -> String.valueOf(x.floatValue()), "String.valueOf()");
-    assertRefused(
-        x -> x.gt(0).isTrue() ? "yes" : "no", "returns [yes] on one path and [no] on another");
-    assertRefused(x -> (x.gt(0).isTrue() ? x : x.neg()) == x, "==");
-    assertRefused(ControlFlowTest::factorial, "recursion");
-    assertRefused(
-        x -> {
-          String text = "";
-          while (x.gt(0).isTrue()) {
-            text += "a";
-            x = x.sub(1);
-          }
-          return text.length();
-        },
-        "from turn to turn");
-    assertRefused(
-        x -> {
-          try (GradientTape tape = GradientTape.open()) {
-            tape.watch(x);
-            return x.gt(0).isTrue() ? tape.gradient(x.mul(x), x) : x;
-          }
-        },
-        "open the tape inside");
   }
 
   @Test

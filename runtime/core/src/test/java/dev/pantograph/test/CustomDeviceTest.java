@@ -24,7 +24,7 @@ import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Test;
 
-/** Rows F1 to F5, on a device that notes each call and passes the work on to CPU:1. */
+/** A custom device that notes each call and passes the work on to CPU:1. */
 class CustomDeviceTest extends WithDevices {
   private static final class Logging implements CustomDevice<Tensor> {
     final List<String> calls = new CopyOnWriteArrayList<>();
@@ -73,7 +73,7 @@ class CustomDeviceTest extends WithDevices {
       context.addDevice(device("CUSTOM:0").toString(), logging);
 
   @Test
-  void f1_aNameMustBeFullAndFree() {
+  void aNameMustBeFullAndFree() {
     assertInvalid(() -> context.addDevice("/device:CUSTOM:1", new Logging()), "full name");
     for (String used : List.of("CUSTOM:0", "CPU:1", "GPU:0")) {
       assertFails(
@@ -84,7 +84,7 @@ class CustomDeviceTest extends WithDevices {
   }
 
   @Test
-  void f2_eachHookIsCalledForItsOwnJob() {
+  void eachHookIsCalledForItsOwnJob() {
     Tensor there = context.call(() -> M.to("CUSTOM:0"));
     assertThat(logging.calls).containsExactly("copyOn");
     Tensor product = on("CUSTOM:0", () -> there.matmul(there));
@@ -97,7 +97,7 @@ class CustomDeviceTest extends WithDevices {
   }
 
   @Test
-  void f3_aVariableLivesOnTheDevice() {
+  void aVariableLivesOnTheDevice() {
     Variable v = variableOn("CUSTOM:0", 0);
     v.assign(scalar(111));
     assertOn("CUSTOM:0", v.read(), 111);
@@ -106,7 +106,7 @@ class CustomDeviceTest extends WithDevices {
   }
 
   @Test
-  void f4_anUnplacedOpFollowsItsCustomInput() {
+  void anUnplacedOpFollowsItsCustomInput() {
     Tensor there = context.call(() -> M.to("CUSTOM:0"));
     assertOn("CUSTOM:0", M.matmul(there), 7, 10, 15, 22);
     assertOn(
@@ -133,7 +133,7 @@ class CustomDeviceTest extends WithDevices {
   }
 
   @Test
-  void f5_theFirstCustomDeviceDoesThePacking() {
+  void theFirstCustomDeviceDoesThePacking() {
     Logging second = new Logging();
     context.addDevice(device("CUSTOM:1").toString(), second);
     Tensor there = context.call(() -> scalar(2).to("CUSTOM:1"));

@@ -41,7 +41,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Rows E1 to E13. A negation on the fake GPU is an op that a test can hold up. */
+/** A negation on the fake GPU is an op that a test can hold up. */
 class ExecutorTest extends WithDevices {
   private static final Tensor TALL = ones(3, 2);
 
@@ -58,7 +58,7 @@ class ExecutorTest extends WithDevices {
   }
 
   @Test
-  void e1_aFunctionRunsUnderEitherKind() {
+  void aFunctionRunsUnderEitherKind() {
     context.addFunction(function("identity", TensorSpec.of(DType.INT32), x -> x));
     for (OpExecutor each : List.of(context.syncExecutor(), executor, context.syncExecutor())) {
       assertThat(each.call(() -> context.executor().isAsync())).isEqualTo(each == executor);
@@ -68,7 +68,7 @@ class ExecutorTest extends WithDevices {
   }
 
   @Test
-  void e2_aResultIsNotReadyAndReadingItWaits() {
+  void aResultIsNotReadyAndReadingItWaits() {
     Tensor result = executor.call(() -> context.jit((Tensor x) -> x.matmul(x)).apply(held()));
     assertThat(result.isReady()).isFalse();
     assertThat(result.dtype()).isEqualTo(DType.FLOAT32);
@@ -82,7 +82,7 @@ class ExecutorTest extends WithDevices {
   }
 
   @Test
-  void e3_aSyncOpWaitsForItsInputs() {
+  void aSyncOpWaitsForItsInputs() {
     Tensor input = executor.call(ExecutorTest::held);
     CompletableFuture<Tensor> product = untilBlocked(() -> context.call(() -> input.matmul(input)));
     assertThat(product).isNotDone();
@@ -92,7 +92,7 @@ class ExecutorTest extends WithDevices {
   }
 
   @Test
-  void e3_aSyncReadWaitsForQueuedWrites() {
+  void aSyncReadWaitsForQueuedWrites() {
     Variable v = Variable.of(M);
     executor.run(() -> v.assign(held()));
     assertThat(v.isReady()).isFalse();
@@ -102,7 +102,7 @@ class ExecutorTest extends WithDevices {
   }
 
   @Test
-  void e4_oneExecutorKeepsOrderAndAnotherOverlapsIt() {
+  void oneExecutorKeepsOrderAndAnotherOverlapsIt() {
     Tensor behind =
         executor.call(
             () -> {
@@ -117,7 +117,7 @@ class ExecutorTest extends WithDevices {
   }
 
   @Test
-  void e5_waitingCoversWhatWasDispatchedBefore() {
+  void waitingCoversWhatWasDispatchedBefore() {
     List<Tensor> results = executor.call(() -> List.of(held(), M.add(1), held()));
     CompletableFuture<Boolean> ready =
         untilBlocked(
@@ -130,7 +130,7 @@ class ExecutorTest extends WithDevices {
   }
 
   @Test
-  void e6_theInFlightLimitBlocksDispatch() {
+  void theInFlightLimitBlocksDispatch() {
     OpExecutor limited = context.newAsyncExecutor(2);
     limited.run(
         () ->
@@ -149,7 +149,7 @@ class ExecutorTest extends WithDevices {
   }
 
   @Test
-  void e7_aShapeErrorComesAtTheCallOrAtTheRead() {
+  void aShapeErrorComesAtTheCallOrAtTheRead() {
     assertInvalid(() -> context.call(() -> M.matmul(TALL)), "[2,2]", "[3,2]");
     Tensor failed = executor.call(() -> M.matmul(TALL));
     assertInvalid(failed::toFloatArray, "[2,2]", "[3,2]", "ExecutorTest.java");
@@ -157,7 +157,7 @@ class ExecutorTest extends WithDevices {
   }
 
   @Test
-  void e8_anErrorDropsTheQueueUntilItIsCleared() {
+  void anErrorDropsTheQueueUntilItIsCleared() {
     Variable v = Variable.of(scalar(1));
     Tensor dropped =
         executor.call(
@@ -179,7 +179,7 @@ class ExecutorTest extends WithDevices {
   }
 
   @Test
-  void e9_aDTypeErrorComesAtTheCallInBothModes() {
+  void aDTypeErrorComesAtTheCallInBothModes() {
     Tensor wide = M.cast(DType.FLOAT64);
     for (OpExecutor each : List.of(context.syncExecutor(), executor)) {
       assertInvalid(() -> each.call(() -> M.matmul(wide)), "float32", "float64");
@@ -188,7 +188,7 @@ class ExecutorTest extends WithDevices {
   }
 
   @Test
-  void e10_cancellingEndsTheOpsThatAreTiedToIt() {
+  void cancellingEndsTheOpsThatAreTiedToIt() {
     CancellationManager manager = new CancellationManager();
     List<Tensor> queued = executor.call(() -> manager.call(() -> List.of(held(), M.add(1))));
     Fn<Tensor, Tensor> endless = context.jit(x -> whileLoop(i -> i.ge(0), i -> i.add(1), x));
@@ -207,7 +207,7 @@ class ExecutorTest extends WithDevices {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void e11_contextAndExecutorCloseInEitherOrder(boolean contextFirst) {
+  void contextAndExecutorCloseInEitherOrder(boolean contextFirst) {
     Tensor result = executor.call(() -> held().to("CPU:1").matmul(M).neg().to("CPU:1"));
     CompletableFuture<Boolean> closed =
         untilBlocked(
@@ -225,7 +225,7 @@ class ExecutorTest extends WithDevices {
   }
 
   @Test
-  void e12_aContextWaitsForEveryThreadAndClearsTheError() {
+  void aContextWaitsForEveryThreadAndClearsTheError() {
     Context async = open(Context.builder().async(true));
     List<Tensor> results = new CopyOnWriteArrayList<>();
     inParallel(3, thread -> async.run(() -> results.add(held().matmul(thread == 1 ? TALL : M))));
@@ -243,7 +243,7 @@ class ExecutorTest extends WithDevices {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void e13_eagerOpsCanRunAsFunctions(boolean async) {
+  void eagerOpsCanRunAsFunctions(boolean async) {
     Context compiling = open(Context.builder().opsAsFunctions(true).async(async));
     assertIsMM(compiling.call(() -> M.matmul(M)));
     assertThat(compiling.cacheStats().kernelCacheSize()).isOne();

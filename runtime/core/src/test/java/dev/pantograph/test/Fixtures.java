@@ -38,7 +38,6 @@ import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 
 /** Values and assertions that many tests share. */
 final class Fixtures {
-  /** The matrix that the behaviour rows call M. */
   static final Tensor M = Tensor.of(new float[][] {{1, 2}, {3, 4}});
 
   static final TensorSpec SCALAR = TensorSpec.of(DType.FLOAT32);

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.Message;
+import dev.pantograph.compiler.internal.kernel.Kernel;
 import dev.pantograph.graph.DType;
 import dev.pantograph.proto.NodeDef;
 import dev.pantograph.runtime.Context;
@@ -19,6 +20,7 @@ import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.stream.Stream;
 import org.ejml.data.DMatrixRMaj;
 import org.ejml.dense.row.CommonOps_DDRM;
@@ -65,7 +67,7 @@ class HostTest {
   }
 
   @Test
-  void pitfall16_aSingleFileProgramNeedsNoFlagAndNoTemporaryFolder() throws Exception {
+  void aSingleFileProgramNeedsNoFlagAndNoTemporaryFolder() throws Exception {
     assertThat(
             ChildJvm.run(
                 folder,
@@ -112,14 +114,20 @@ class HostTest {
   }
 
   /**
-   * Every JDK beside this one compiles the program, with and without debug information, and runs
-   * it.
+   * This JDK and every one beside it compiles the program, with and without debug information, and
+   * runs it.
    */
   @ParameterizedTest
   @ValueSource(strings = {"-g", "-g:none"})
   void fromEachInstalledJavac(String debug) throws Exception {
     try (Stream<Path> homes = Files.list(Path.of(System.getProperty("java.home")).getParent())) {
-      for (Path home : homes.filter(HostTest::isModernJdk).toList()) {
+      List<Path> jdks =
+          Stream.concat(
+                  Stream.of(Path.of(System.getProperty("java.home"))),
+                  homes.filter(HostTest::isModernJdk))
+              .distinct()
+              .toList();
+      for (Path home : jdks) {
         ChildJvm.run(
             folder, home.resolve("bin/javac").toString(), debug, "-proc:none", source().toString());
         assertThat(
@@ -151,6 +159,7 @@ class HostTest {
         Stream.of(
                 Context.class,
                 Tensor.class,
+                Kernel.class,
                 DType.class,
                 NodeDef.class,
                 Message.class,

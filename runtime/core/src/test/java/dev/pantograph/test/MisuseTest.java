@@ -108,7 +108,7 @@ class MisuseTest extends WithContext {
         "a row of shape [2,3]");
     assertInvalid(
         () -> scatter(zeros(4), Tensor.of(new int[] {0}), ones(2)),
-        "a row for each of the indices");
+        "for each of the indices, which have shape [1]");
   }
 
   @Test

@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Arithmetic at the edges, where a compiler is tempted. */
 class NumericsTest extends WithContext {
   @Test
-  void pitfall9_floorAndTruncatingDivisionStayApart() {
+  void floorAndTruncatingDivisionStayApart() {
     eagerAndTraced(
         in -> {
           Tensor x = in.get(0);
@@ -42,7 +42,7 @@ class NumericsTest extends WithContext {
 
   @ParameterizedTest
   @ValueSource(ints = {1, 100_000})
-  void pitfall9_aZeroDivisorThrows(int size) {
+  void aZeroDivisorThrows(int size) {
     Fn<Tensor, Tensor> divide = x -> x.add(1).floorDiv(x);
     assertInvalid(() -> divide.apply(range(size)), "division by zero");
     Fn<Tensor, Tensor> traced = context.jit(divide);
@@ -51,7 +51,7 @@ class NumericsTest extends WithContext {
   }
 
   @Test
-  void pitfall10_noShortcutChangesNanInfinityOrTheSignOfZero() {
+  void noShortcutChangesNanInfinityOrTheSignOfZero() {
     float nan = Float.NaN;
     float infinity = Float.POSITIVE_INFINITY;
     eagerAndTraced(

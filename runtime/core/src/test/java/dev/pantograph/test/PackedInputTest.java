@@ -24,7 +24,7 @@ import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-/** Rows D1 to D7 and D10. CPU:n stands for task n. */
+/** CPU:n stands for task n. */
 class PackedInputTest extends WithDevices {
   private static final String READS =
       """
@@ -59,7 +59,7 @@ class PackedInputTest extends WithDevices {
   }
 
   @Test
-  void d1_aPackIsOneResourceOnACompositeDevice() {
+  void aPackIsOneResourceOnACompositeDevice() {
     Variable packed = packed();
     assertThat(TensorHandle.unread(packed).type())
         .isEqualTo(new ResourceType(TensorType.of(DType.FLOAT32)));
@@ -69,12 +69,12 @@ class PackedInputTest extends WithDevices {
   }
 
   @Test
-  void d2_eachReadGetsItsOwnComponent() {
+  void eachReadGetsItsOwnComponent() {
     assertValues(async.execute(register(async, ADD_VARIABLES), packed()).get(0), 6);
   }
 
   @Test
-  void d3_theCallMayBePlacedElsewhere() {
+  void theCallMayBePlacedElsewhere() {
     Variable packed = packed();
     assertOn(
         "CPU:1",
@@ -83,7 +83,7 @@ class PackedInputTest extends WithDevices {
   }
 
   @Test
-  void d4_componentsMatchByDevice() {
+  void componentsMatchByDevice() {
     String name =
         register(
             async,
@@ -107,7 +107,7 @@ class PackedInputTest extends WithDevices {
   }
 
   @Test
-  void d5_aCapturedPackNamesItsCompositeDevice() {
+  void aCapturedPackNamesItsCompositeDevice() {
     Variable packed = packed();
     JitFunction<Tensor, Tensor> function = async.jit(x -> x.add(onDevice("CPU:2", packed::read)));
     FunctionDef exported = function.trace(SCALAR).toFunctionDef();
@@ -122,7 +122,7 @@ class PackedInputTest extends WithDevices {
   }
 
   @Test
-  void d6_aNodeOnACompositeDeviceRunsOnEachOfItsDevices() {
+  void aNodeOnACompositeDeviceRunsOnEachOfItsDevices() {
     Variable a = variableOn("CPU:1", 1);
     Variable b = variableOn("GPU:0", 2);
     Variable packed = context.pack(a, b);
@@ -140,7 +140,7 @@ class PackedInputTest extends WithDevices {
   }
 
   @Test
-  void d7_badPacksAreRefused() {
+  void badPacksAreRefused() {
     Variable a = variableOn("CPU:0", 1);
     Variable packed = context.pack(a, variableOn("CPU:1", 2));
     assertInvalid(() -> context.pack(), "at least one");
@@ -171,7 +171,7 @@ class PackedInputTest extends WithDevices {
   }
 
   @Test
-  void d10_aPackMayMixDeviceTypes() {
+  void aPackMayMixDeviceTypes() {
     eagerAndTraced(
         (Variable v) -> onDevice("CPU:0", v::read).add(onDevice("GPU:0", v::read)),
         context.pack(variableOn("CPU:0", 1), variableOn("GPU:0", 2)),

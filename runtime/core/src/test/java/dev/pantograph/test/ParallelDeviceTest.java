@@ -32,7 +32,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Rows F6 to F15 and I8. The fake GPUs stand for remote tasks. */
+/** The fake GPUs stand for remote tasks. */
 class ParallelDeviceTest extends WithDevices {
   private final ParallelDevice parallel = ParallelDevice.create(context, "CPU:0", "CPU:1");
 
@@ -49,7 +49,7 @@ class ParallelDeviceTest extends WithDevices {
   }
 
   @Test
-  void f6_unpackingUndoesPacking() {
+  void unpackingUndoesPacking() {
     List<Tensor> parts = parallel.unpack(pair(1, 2));
     assertOn("CPU:0", parts.get(0), 1);
     assertOn("CPU:1", parts.get(1), 2);
@@ -57,7 +57,7 @@ class ParallelDeviceTest extends WithDevices {
   }
 
   @Test
-  void f7_badPackingIsRefused() {
+  void badPackingIsRefused() {
     assertInvalid(() -> parallel.pack(scalar(1)), "2 components");
     assertInvalid(
         () -> parallel.unpack(ParallelDevice.create(context, "CPU:0").pack(scalar(1))),
@@ -68,7 +68,7 @@ class ParallelDeviceTest extends WithDevices {
   }
 
   @Test
-  void f8_plainCopiesAreRefused() {
+  void plainCopiesAreRefused() {
     assertFails(
         Code.UNIMPLEMENTED,
         () -> context.call(() -> M.to(parallel.name().toString())),
@@ -79,7 +79,7 @@ class ParallelDeviceTest extends WithDevices {
   }
 
   @Test
-  void f9_onlyConstantsAreBroadcast() {
+  void onlyConstantsAreBroadcast() {
     assertParts(parallel, parallel.run(() -> scalar(3)), 3, 3);
     assertParts(parallel, pair(1, 2).mul(3).add(scalar(1)), 4, 7);
     assertParts(parallel, oneHot(pair(0, 1).cast(DType.INT32), 2), 1, 0, 0, 1);
@@ -91,7 +91,7 @@ class ParallelDeviceTest extends WithDevices {
 
   @ParameterizedTest
   @CsvSource({"CPU:0, CPU:1", "CPU:0, CPU:0", "GPU:0, GPU:1"})
-  void f10_aVariableHasAValueOnEachComponent(String first, String second) {
+  void aVariableHasAValueOnEachComponent(String first, String second) {
     ParallelDevice device = ParallelDevice.create(context, first, second);
     Variable v = device.run(() -> Variable.of(scalar(0)));
     v.assign(scalar(20));
@@ -110,7 +110,7 @@ class ParallelDeviceTest extends WithDevices {
   }
 
   @Test
-  void f11_shapesMayDiffer() {
+  void shapesMayDiffer() {
     Tensor ragged = parallel.pack(vector(3, 4), vector(5, 6, 7));
     assertThat(ragged.shape()).isEqualTo(Shape.of(-1));
     eagerAndTraced(
@@ -124,7 +124,7 @@ class ParallelDeviceTest extends WithDevices {
   }
 
   @Test
-  void f12_devicesNest() {
+  void devicesNest() {
     ParallelDevice outer = ParallelDevice.create(context, parallel.name().toString(), "CPU:2");
     eagerAndTraced(
         x -> x.get(0).mul(x.get(1)),
@@ -139,7 +139,7 @@ class ParallelDeviceTest extends WithDevices {
   }
 
   @Test
-  void f13_anUninitializedVariableFailsAndTheDeviceGoesOn() {
+  void anUninitializedVariableFailsAndTheDeviceGoesOn() {
     Variable v = parallel.run(() -> Variable.uninitialized(SCALAR));
     assertFails(Code.FAILED_PRECONDITION, v::read, "no value yet");
     v.assign(pair(1, 2));
@@ -147,7 +147,7 @@ class ParallelDeviceTest extends WithDevices {
   }
 
   @Test
-  void f14_componentsWithMemoryOfTheirOwn() {
+  void componentsWithMemoryOfTheirOwn() {
     ParallelDevice device =
         ParallelDevice.create(
             context, "/job:localhost/replica:0/task:0/device:CUSTOM:7", List.of("GPU:0", "GPU:1"));
@@ -160,7 +160,7 @@ class ParallelDeviceTest extends WithDevices {
   }
 
   @Test
-  void f15_threadsNeitherDeadlockNorMix() {
+  void threadsNeitherDeadlockNorMix() {
     Fn<Tensor, Tensor> traced = context.jit(x -> allReduce(allReduce(x).add(x)));
     inParallel(
         4,
@@ -195,7 +195,7 @@ class ParallelDeviceTest extends WithDevices {
   }
 
   @Test
-  void i8_theGradientOfABroadcastIsTheSumOfItsParts() {
+  void theGradientOfABroadcastIsTheSumOfItsParts() {
     Tensor x = scalar(4);
     Tensor factors = pair(2, 3);
     Fn<Tensor, Tensor> traced = context.jit(y -> y.mul(factors));
@@ -212,7 +212,7 @@ class ParallelDeviceTest extends WithDevices {
   }
 
   @Test
-  void i8_insideATraceTheSumGoesToTheSource() {
+  void insideATraceTheSumGoesToTheSource() {
     Tensor factors = pair(2, 3);
     eagerAndTraced(
         x -> {

@@ -38,7 +38,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 
-/** Rows D8 and D9, and what else it means for one function to run on several devices. */
+/** What it means for one function to run on several devices. */
 class PartitionTest extends WithDevices {
   private static Tensor relay(Variable v) {
     Tensor read = onDevice("GPU:1", v::read);
@@ -46,14 +46,14 @@ class PartitionTest extends WithDevices {
   }
 
   @Test
-  void d8_aValuePassesThroughThreeDevices() {
+  void aValuePassesThroughThreeDevices() {
     eagerAndTraced(PartitionTest::relay, variableOn("GPU:1", 2), y -> assertOn("CPU:0", y, 4));
     assertThat(gpu.ran).containsOnly(Binary.ADD);
     assertIdle();
   }
 
   @Test
-  void d9_aFailingPartCancelsTheOthers() {
+  void aFailingPartCancelsTheOthers() {
     Variable v = variableOn("GPU:1", 2);
     JitFunction<Tensor, Tensor> function =
         context.jit(

@@ -40,7 +40,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Rows C6 to C13: where ops run, and what they may copy. */
+/** Where ops run, and what they may copy. */
 class PlacementTest extends WithDevices {
   private static final Tensor WORDS = Tensor.of(new String[] {"a", "b"});
 
@@ -50,7 +50,7 @@ class PlacementTest extends WithDevices {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void c6_eachPolicyDoesWhatItSays(boolean traced) {
+  void eachPolicyDoesWhatItSays(boolean traced) {
     Fn<Tensor, Tensor> eager = PlacementTest::squareOnGpu;
     Fn<Tensor, Tensor> square = traced ? context.jit(eager) : eager;
     assertInvalid(
@@ -75,7 +75,7 @@ class PlacementTest extends WithDevices {
   }
 
   @Test
-  void c6_identitiesAndConstantsCopyUnderAnyPolicy() {
+  void identitiesAndConstantsCopyUnderAnyPolicy() {
     context.runWith(
         PlacementPolicy.EXPLICIT,
         () -> {
@@ -88,7 +88,7 @@ class PlacementTest extends WithDevices {
   }
 
   @Test
-  void c7_aThreadsPolicyIsItsOwn() {
+  void aThreadsPolicyIsItsOwn() {
     Context strict = open(Context.builder().placementPolicy(PlacementPolicy.EXPLICIT));
     strict.runWith(
         PlacementPolicy.SILENT,
@@ -105,7 +105,7 @@ class PlacementTest extends WithDevices {
   }
 
   @Test
-  void c8_softPlacementMovesAnOpAndSaysSo() {
+  void softPlacementMovesAnOpAndSaysSo() {
     Fn<Tensor, Tensor> missing = x -> onDevice("GPU:7", () -> x.matmul(x));
     Fn<Tensor, Tensor> noKernel = x -> onDevice("GPU:0", () -> x.eq(x));
     assertInvalid(() -> context.call(() -> missing.apply(M)), "GPU:7", "CPU:0");
@@ -147,7 +147,7 @@ class PlacementTest extends WithDevices {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void c9_copiesKeepTheirBytes(boolean async) {
+  void copiesKeepTheirBytes(boolean async) {
     Context using = open(Context.builder().async(async));
     for (DeviceName device : using.devices()) {
       Tensor there = using.call(() -> M.to(device.toString()).to(device.toString()));
@@ -158,7 +158,7 @@ class PlacementTest extends WithDevices {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void c10_aCopyToNowhereFailsAndTheNextWorks(boolean async) {
+  void aCopyToNowhereFailsAndTheNextWorks(boolean async) {
     open(Context.builder().async(async))
         .run(
             () -> {
@@ -168,7 +168,7 @@ class PlacementTest extends WithDevices {
   }
 
   @Test
-  void c11_aShapeIsBackedByTheHost() {
+  void aShapeIsBackedByTheHost() {
     Tensor shape = on("GPU:0", () -> op("Shape").input(M).execute().get(0));
     assertThat(shape.device()).isEqualTo(device("GPU:0"));
     assertThat(shape.backingDevice()).isEqualTo(device("CPU:0"));
@@ -177,7 +177,7 @@ class PlacementTest extends WithDevices {
   }
 
   @Test
-  void c12_anOpCanBeReset() {
+  void anOpCanBeReset() {
     RawOp reused = op("Identity").reset("Identity", "CUSTOM:0");
     assertThat(reused.device()).isEqualTo(DeviceName.parse("CUSTOM:0"));
     reused.reset("MatMul", "CPU:0");
@@ -187,7 +187,7 @@ class PlacementTest extends WithDevices {
   }
 
   @Test
-  void c13_cpuDevicesAreDistinct() {
+  void cpuDevicesAreDistinct() {
     try (Context two = Context.builder().cpuDevices(2).build()) {
       assertThat(two.devices()).containsExactly(device("CPU:0"), device("CPU:1"));
     }

@@ -22,6 +22,7 @@ import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.Transforms;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
@@ -103,5 +104,27 @@ class PlanTest {
                 }))
         .isEqualTo(
             "kernel [64, 32] by row {sum div sub mul sum div add sqrt div mul mul} -> f32[64,32]");
+  }
+
+  @Test
+  void viewsAndGathersFuseIntoTheirReader() {
+    assertThat(
+            plan(
+                x ->
+                    Ops.gather(Ops.flip(x, 1), Tensor.of(new int[] {5, 0, 7}))
+                        .get(":, ::2")
+                        .sum(0)))
+        .isEqualTo("kernel [3, 16] {sum} -> f32[16]");
+  }
+
+  @Test
+  void theGradientOfASharedMatrixIsOneProduct() {
+    assertThat(
+            plan(
+                x ->
+                    Transforms.gradAt(
+                        w -> tanh(x.reshape(4, 16, 32).matmul(w)).sum(), x.get(":32"))))
+        .contains("matMul -> f32[32,32]")
+        .doesNotContain("f32[4,32,32]");
   }
 }

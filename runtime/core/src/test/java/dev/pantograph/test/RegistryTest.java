@@ -24,7 +24,7 @@ import dev.pantograph.runtime.Context;
 import dev.pantograph.tracing.Tensor;
 import org.junit.jupiter.api.Test;
 
-/** Rows B1 to B8: functions by name, and what is compiled for them. */
+/** Functions by name, and what is compiled for them. */
 class RegistryTest extends WithContext {
   private static final FunctionDef F =
       function("f", TensorSpec.of(DType.FLOAT32, -1, -1), a -> a.matmul(a)).toFunctionDef();
@@ -34,7 +34,7 @@ class RegistryTest extends WithContext {
   }
 
   @Test
-  void b1_aFunctionIsListedUntilItIsRemoved() {
+  void aFunctionIsListedUntilItIsRemoved() {
     context.addFunction(F);
     assertThat(context.functionNames()).containsExactly("f");
     assertThat(context.hasFunction("f")).isTrue();
@@ -44,13 +44,13 @@ class RegistryTest extends WithContext {
   }
 
   @Test
-  void b2_aSerializedFunctionCanBeAdded() {
+  void aSerializedFunctionCanBeAdded() {
     assertInvalid(() -> context.addFunction(new byte[] {-1, -1, 3}), "not a FunctionDef");
     assertIsMM(context.execute(context.addFunction(F.toByteArray()), M).get(0));
   }
 
   @Test
-  void b3_additionsAreCounted() {
+  void additionsAreCounted() {
     context.addFunction(F);
     context.addFunction(F);
     context.removeFunction("f");
@@ -60,20 +60,20 @@ class RegistryTest extends WithContext {
   }
 
   @Test
-  void b4_anotherBodyUnderTheSameNameIsRefused() {
+  void anotherBodyUnderTheSameNameIsRefused() {
     context.addFunction(F);
     assertInvalid(() -> context.addFunction(function("f", SCALAR, Tensor::neg)), "'f'");
     assertIsMM(context.execute("f", M).get(0));
   }
 
   @Test
-  void b5_anUnknownNameIsAnError() {
+  void anUnknownNameIsAnError() {
     assertInvalid(() -> context.removeFunction("g"), "'g'");
     assertFails(Code.NOT_FOUND, () -> context.execute("g"), "'g'");
   }
 
   @Test
-  void b6_b7_kernelsAreCountedByFunctionAndDevice() {
+  void kernelsAreCountedByFunctionAndDevice() {
     context.addFunction(F);
     context.execute("f", M);
     context.execute("f", M);
@@ -87,7 +87,7 @@ class RegistryTest extends WithContext {
   }
 
   @Test
-  void b8_removalAndClearingEvictKernels() {
+  void removalAndClearingEvictKernels() {
     context.addFunction(F);
     context.execute("f", M);
     context.clearCaches();

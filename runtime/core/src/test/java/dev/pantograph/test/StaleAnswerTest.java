@@ -53,7 +53,7 @@ class StaleAnswerTest extends WithContext {
   }
 
   @Test
-  void pitfall1_staticsCollectionsAndAtomics() {
+  void staticsCollectionsAndAtomics() {
     staticScale = 2;
     assertFollows(x -> x.mul(staticScale), () -> staticScale = 5, "staticScale");
     Map<String, List<Integer>> settings =
@@ -67,7 +67,7 @@ class StaleAnswerTest extends WithContext {
   }
 
   @Test
-  void pitfall1_suppliersConstructorsAndOtherFunctions() {
+  void suppliersConstructorsAndOtherFunctions() {
     DoubleSupplier unique = () -> scale;
     assertFollows(x -> x.mul(unique.getAsDouble()), () -> scale = 5, "scale");
     List<Supplier<Float>> siblings = List.of(() -> scale, () -> -scale);
@@ -122,7 +122,7 @@ class StaleAnswerTest extends WithContext {
   }
 
   @Test
-  void pitfall4_eachOwnerMakesItsStateOnce() {
+  void eachOwnerMakesItsStateOnce() {
     TracedFunction step = context.function(StaleAnswerTest.class, "step");
     for (float[] expected : new float[][] {{0.1f, 0.71f}, {0.01f, 0.971f}}) {
       Momentum optimizer = new Momentum(expected[0]);

@@ -232,7 +232,7 @@ class TracedMethodTest extends WithContext {
   }
 
   @Test
-  void pitfall1_aChangedFieldRetracesButAnotherTensorDoesNot() {
+  void aChangedFieldRetracesButAnotherTensorDoesNot() {
     assertValues(model.scaled(scalar(3)), 6);
     model.offset = scalar(1);
     assertValues(model.scaled(scalar(3)), 7);
@@ -242,7 +242,7 @@ class TracedMethodTest extends WithContext {
   }
 
   @Test
-  void pitfall5_theCacheIsBoundedAndSaysWhatKeepsChanging() {
+  void theCacheIsBoundedAndSaysWhatKeepsChanging() {
     List<String> warnings =
         logged(
             () ->
@@ -314,7 +314,7 @@ class TracedMethodTest extends WithContext {
   }
 
   @Test
-  void pitfall12_threadsThatStartColdShareOneTrace() {
+  void threadsThatStartColdShareOneTrace() {
     JitFunction<Tensor, Tensor> function = context.jit(x -> x.mul(2).add(1));
     inParallel(
         32,
@@ -325,7 +325,7 @@ class TracedMethodTest extends WithContext {
   }
 
   @Test
-  void pitfall12_threadsShareNoScratch() {
+  void threadsShareNoScratch() {
     Fn<Tensor, Tensor> function = context.jit(x -> x.matmul(x).add(x.sum(0)).max());
     inParallel(
         8,

@@ -19,24 +19,24 @@ import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.TracingContext;
 import org.junit.jupiter.api.Test;
 
-/** Rows A1 to A11: the layer under the annotations. */
+/** The layer under the annotations. */
 class TracingContextTest extends WithContext {
   private final TracingContext trace = TracingContext.create("f");
   private final Tensor x = trace.addParameter(SCALAR);
 
   @Test
-  void a1_anEagerOpRunsAtOnce() {
+  void anEagerOpRunsAtOnce() {
     assertThat(op("Add").input(scalar(2), scalar(2)).execute().get(0).floatValue()).isEqualTo(4);
   }
 
   @Test
-  void a2_aFinishedTraceRunsOnANewContext() {
+  void aFinishedTraceRunsOnANewContext() {
     context.addFunction(trace.finish(x.add(x)).toFunctionDef());
     assertValues(context.execute("f", scalar(2)).get(0), 4);
   }
 
   @Test
-  void a3_resultsKeepTheirOrder() {
+  void resultsKeepTheirOrder() {
     Tensor y = trace.addParameter(SCALAR);
     context.addFunction(trace.finish(x.add(y), y.add(y)));
     assertThat(context.execute("f", scalar(2), scalar(3)))
@@ -45,7 +45,7 @@ class TracingContextTest extends WithContext {
   }
 
   @Test
-  void a4_parametersBecomeInputsInOrder() {
+  void parametersBecomeInputsInOrder() {
     trace.addParameter(TensorSpec.of(DType.INT64, 3).named("counts"));
     trace.addVariableParameter(SCALAR);
     assertThat(trace.finish(x).toFunctionDef().getSignature().getInputArgList())
@@ -54,7 +54,7 @@ class TracingContextTest extends WithContext {
   }
 
   @Test
-  void a5_aRepeatedNameGetsASuffix() {
+  void aRepeatedNameGetsASuffix() {
     Tensor first = trace.newOp().type("Neg").name("same").input(x).execute().get(0);
     Tensor second = trace.newOp().type("Neg").name("same").input(first).execute().get(0);
     assertThat(trace.finish(second).toFunctionDef().getNodeDefList())
@@ -63,25 +63,25 @@ class TracingContextTest extends WithContext {
   }
 
   @Test
-  void a6_anEagerContextCannotBeFinished() {
+  void anEagerContextCannotBeFinished() {
     assertInvalid(() -> TracingContext.current().finish(scalar(1)), "eager context");
   }
 
   @Test
-  void a7_typeAndNameAreSetOnce() {
+  void typeAndNameAreSetOnce() {
     RawOp op = trace.newOp().type("Neg").name("n");
     assertFails(Code.FAILED_PRECONDITION, () -> op.type("Abs"), "Neg");
     assertFails(Code.FAILED_PRECONDITION, () -> op.name("m"), "name");
   }
 
   @Test
-  void a8_theTypeComesFirst() {
+  void theTypeComesFirst() {
     assertFails(Code.FAILED_PRECONDITION, () -> trace.newOp().name("n"), "type");
     assertInvalid(() -> trace.newOp().input(x).execute(), "type");
   }
 
   @Test
-  void a9_theTwoKindsOfContextDoNotMix() {
+  void theTwoKindsOfContextDoNotMix() {
     assertInvalid(() -> x.add(scalar(1)), "eager tensor");
     assertInvalid(
         () -> TracingContext.current().execute(trace.newOp().type("Neg").input(x)),
@@ -94,14 +94,14 @@ class TracingContextTest extends WithContext {
   }
 
   @Test
-  void a10_anEagerTensorIsNoOutput() {
+  void anEagerTensorIsNoOutput() {
     assertFails(Code.UNIMPLEMENTED, () -> trace.finish(scalar(1)), "constant()");
     context.addFunction(trace.finish(trace.constant(scalar(7))));
     assertValues(context.execute("f", scalar(0)).get(0), 7);
   }
 
   @Test
-  void a11_aTensorBelongsToOneOpenTrace() {
+  void aTensorBelongsToOneOpenTrace() {
     Tensor foreign = TracingContext.create("g").addParameter(SCALAR);
     assertInvalid(() -> x.add(foreign), "another trace");
     trace.finish(x);

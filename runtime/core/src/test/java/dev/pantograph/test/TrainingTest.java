@@ -3,6 +3,7 @@ package dev.pantograph.test;
 import static dev.pantograph.test.Fixtures.M;
 import static dev.pantograph.test.Fixtures.assertInvalid;
 import static dev.pantograph.test.Fixtures.assertValues;
+import static dev.pantograph.test.Fixtures.inParallel;
 import static dev.pantograph.test.Fixtures.scalar;
 import static dev.pantograph.tracing.Ops.square;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -21,6 +22,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -80,7 +82,7 @@ class TrainingTest extends WithContext {
   }
 
   @Test
-  void pitfall3_aTracedGeneratorMovesOnAndCanBeReseeded() {
+  void aTracedGeneratorMovesOnAndCanBeReseeded() {
     Rng rng = new Rng(42);
     Fn<Tensor, Tensor> draw = context.jit(x -> rng.normal(4).add(x));
     float[] a = draw.apply(scalar(0)).toFloatArray();
@@ -92,7 +94,7 @@ class TrainingTest extends WithContext {
   }
 
   @Test
-  void pitfall3_theJdksRandomnessIsRefused() {
+  void theJdksRandomnessIsRefused() {
     Random outside = new Random(1);
     assertInvalid(
         () -> context.jit((Tensor x) -> x.add(Math.random())).apply(M),
@@ -120,5 +122,13 @@ class TrainingTest extends WithContext {
     assertThat(square(normal).mean().floatValue()).isCloseTo(1, within(0.015f));
     assertThat(RandomKey.of(1).uniform(250_000).mean().floatValue())
         .isCloseTo(0.5f, within(0.003f));
+  }
+
+  @Test
+  void eachWriteIsAtomic() {
+    Variable count = Variable.of(Tensor.scalar(0));
+    inParallel(
+        8, thread -> IntStream.range(0, 1000).forEach(i -> count.assignAdd(Tensor.scalar(1))));
+    assertThat(count.intValue()).isEqualTo(8000);
   }
 }

@@ -2,6 +2,7 @@ package dev.pantograph.test;
 
 import static dev.pantograph.test.Fixtures.M;
 import static dev.pantograph.test.Fixtures.assertInvalid;
+import static dev.pantograph.test.Fixtures.assertValues;
 import static dev.pantograph.test.Fixtures.scalar;
 import static dev.pantograph.test.Fixtures.vector;
 import static dev.pantograph.tracing.Ops.concat;
@@ -91,7 +92,7 @@ class TransformsTest extends WithContext {
   }
 
   @Test
-  void pitfall6_theSideNotTakenPoisonsNothing() {
+  void theSideNotTakenPoisonsNothing() {
     Fn<Tensor, Tensor> f = x -> x.gt(0).isTrue() ? scalar(0) : exp(x);
     check(grad(f), scalar(1e10f), 0);
     check(vmap(grad(f)), vector(1e10f, 0), 0, 1);
@@ -189,6 +190,15 @@ class TransformsTest extends WithContext {
           "mul of",
           "made a NaN");
       assertThat(checking.jit(f).apply(vector(Float.NaN)).floatValue()).isNaN();
+    }
+  }
+
+  @Test
+  void anEagerTapeSeesThroughACompiledCall() {
+    Variable w = Variable.of(scalar(3));
+    Fn<Tensor, Tensor> scaled = context.jit(x -> x.mul(w).mul(w));
+    try (GradientTape tape = GradientTape.open()) {
+      assertValues(tape.gradient(scaled.apply(scalar(2)), w), 12);
     }
   }
 }

@@ -141,12 +141,15 @@ public final class ScalarMath {
   }
 
   /**
-   * Sums {@code 2/sqrt(pi) exp(-x^2) (x + 2x^3/3 + 4x^5/15 + ...)}, whose terms share a sign and so
-   * do not cancel.
+   * Below 1, sums {@code 2/sqrt(pi) exp(-x^2) (x + 2x^3/3 + 4x^5/15 + ...)}, whose terms share a
+   * sign and so do not cancel.
    */
   private static double erf(double x) {
     if (!(Math.abs(x) < 6)) {
       return Math.signum(x);
+    }
+    if (Math.abs(x) >= 1) {
+      return Math.copySign(1 - erfc(Math.abs(x)), x);
     }
     double square = x * x;
     double sum = x;
@@ -155,8 +158,7 @@ public final class ScalarMath {
       term *= 2 * square / odd;
       sum += term;
     }
-    return Math.copySign(
-        Math.min(Math.abs(sum) * Math.exp(-square) * (2 / Math.sqrt(Math.PI)), 1), x);
+    return sum * Math.exp(-square) * (2 / Math.sqrt(Math.PI));
   }
 
   /**

@@ -44,7 +44,7 @@ import java.util.stream.IntStream;
  * One device of a TensorFlow server. Every op and every part of a function goes there as a
  * FunctionDef, which TensorFlow itself runs.
  */
-final class RemoteDevice implements Device {
+public final class RemoteDevice implements Device {
   private static final int EAGER_OPS = 256;
 
   /**
@@ -333,4 +333,11 @@ final class RemoteDevice implements Device {
   /** The cluster closes its sessions. */
   @Override
   public void close() {}
+
+  /**
+   * How often its server has confirmed that it keeps the context, and has freed what was collected.
+   */
+  public long renewals() {
+    return session.renewals.sum();
+  }
 }

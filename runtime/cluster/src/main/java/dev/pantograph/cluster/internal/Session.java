@@ -13,6 +13,7 @@ import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.PantographException.Code;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +32,7 @@ final class Session {
   final List<RemoteDevice> devices;
   final Functions functions = new Functions(this);
   final ReleaseQueue releases = new ReleaseQueue();
+  final LongAdder renewals = new LongAdder();
 
   private volatile Duration deadline = CLOSING;
   private volatile long view;
@@ -118,7 +120,7 @@ final class Session {
    */
   @SuppressWarnings("FutureReturnValueIgnored")
   void tend() {
-    endpoint.start(Rpc.ENQUEUE, sweep().build(), deadline);
+    endpoint.start(Rpc.ENQUEUE, sweep().build(), deadline).thenRun(renewals::increment);
     functions.removeUnused();
   }
 

@@ -69,10 +69,10 @@ public final class BytecodeInterpreter extends UserCode implements Stepper {
    * of them.
    */
   public void protect(@Nullable Object argument) {
-    FrameFlattener anatomy = anatomy(false, leaf -> leaf);
-    anatomy.walk(argument);
+    FrameFlattener flattener = flattener(false, leaf -> leaf);
+    flattener.walk(argument);
     Stream.concat(
-            anatomy.containers.stream(),
+            flattener.containers.stream(),
             Stream.ofNullable(argument)
                 .filter(whole -> whole.getClass().isArray() || whole instanceof Set<?>))
         .forEach(
@@ -99,7 +99,7 @@ public final class BytecodeInterpreter extends UserCode implements Stepper {
   }
 
   @Override
-  public FrameFlattener anatomy(boolean lenient, UnaryOperator<Object> change) {
+  public FrameFlattener flattener(boolean lenient, UnaryOperator<Object> change) {
     return new FrameFlattener(heap, reads, lenient, change);
   }
 

@@ -74,13 +74,13 @@ final class NativeReads {
       }
     }
     if (!entries.isEmpty()) {
-      NativeReads footprint = new NativeReads(reads);
-      entries.forEach(footprint::scan);
-      footprint.visitAll(arguments);
-      if (footprint.writes && !callee.isConstructor()) {
+      NativeReads scan = new NativeReads(reads);
+      entries.forEach(scan::scan);
+      scan.visitAll(arguments);
+      if (scan.writes && !callee.isConstructor()) {
         heap.checkWritable(null, "the code that " + callee + " runs");
       }
-      if (footprint.blind) {
+      if (scan.blind) {
         reads.cannotWatch("the code that " + callee + " runs");
       }
     }

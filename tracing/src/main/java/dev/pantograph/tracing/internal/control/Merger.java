@@ -101,16 +101,16 @@ final class Merger {
     List<Object> containers = new ArrayList<>();
     for (int slot : frame.liveSlots()) {
       int first = found.size();
-      FrameFlattener anatomy =
-          interpreter.anatomy(
+      FrameFlattener flattener =
+          interpreter.flattener(
               lenient,
               leaf -> {
                 found.put(List.of(slot, found.size() - first), leaf);
                 return leaf;
               });
-      anatomy.walk(frame.slot(slot));
-      key.add(anatomy.skeleton);
-      containers.addAll(anatomy.containers);
+      flattener.walk(frame.slot(slot));
+      key.add(flattener.skeleton);
+      containers.addAll(flattener.containers);
     }
     Group group =
         groups.computeIfAbsent(
@@ -252,13 +252,13 @@ final class Merger {
     List<Frame> frames = new ArrayList<>();
     for (Group group : groups.values()) {
       Iterator<Object> next = leaves.get(frames.size()).iterator();
-      FrameFlattener anatomy =
-          interpreter.anatomy(lenient, leaf -> filled(next.next(), leaf, values));
+      FrameFlattener flattener =
+          interpreter.flattener(lenient, leaf -> filled(next.next(), leaf, values));
       Frame frame = group.model().copyAt(group.model().next);
       IntStream.of(frame.liveSlots())
-          .forEach(slot -> frame.setSlot(slot, anatomy.walk(frame.slot(slot))));
+          .forEach(slot -> frame.setSlot(slot, flattener.walk(frame.slot(slot))));
       freezeStandIns(
-          Stream.concat(group.containers().stream(), Stream.of(anatomy.containers)).toList());
+          Stream.concat(group.containers().stream(), Stream.of(flattener.containers)).toList());
       frames.add(frame);
     }
     return Paths.of(

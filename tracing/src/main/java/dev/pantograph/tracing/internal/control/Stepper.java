@@ -16,7 +16,7 @@ public interface Stepper {
 
   Heap heap();
 
-  FrameFlattener anatomy(boolean lenient, UnaryOperator<Object> change);
+  FrameFlattener flattener(boolean lenient, UnaryOperator<Object> change);
 
   /** Logs a warning, unless this trace has had one. */
   void warnOnce(String message);

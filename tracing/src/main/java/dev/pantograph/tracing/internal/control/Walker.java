@@ -149,9 +149,9 @@ public final class Walker {
   }
 
   private List<@Nullable Object> skeletonOf(@Nullable Object value, boolean lenient) {
-    FrameFlattener anatomy = interpreter.anatomy(lenient, leaf -> leaf);
-    anatomy.walk(value);
-    return anatomy.skeleton;
+    FrameFlattener flattener = interpreter.flattener(lenient, leaf -> leaf);
+    flattener.walk(value);
+    return flattener.skeleton;
   }
 
   private Paths conditional(

@@ -20,6 +20,9 @@ public final class Tiered<T> {
   private final T plain;
   private volatile T current;
 
+  /** Whether warming has ended well. */
+  private volatile boolean settled;
+
   /**
    * Kept across suspensions of the warmer, so that C2's work is not lost. Only that thread uses it.
    */
@@ -45,7 +48,9 @@ public final class Tiered<T> {
         promote();
       }
     }
-    return current;
+    T best = current;
+    TierCounts counts = TierCounts.open;
+    return counts == null || counts.admitVectors(settled) ? best : plain;
   }
 
   /** Whether the vector tier is in use. */
@@ -56,7 +61,13 @@ public final class Tiered<T> {
   private Warmer.Job job() {
     T code = warming != null ? warming : vector.get();
     warming = code;
-    return new Warmer.Job(subject, exercise.apply(code), () -> current = code);
+    return new Warmer.Job(
+        subject,
+        exercise.apply(code),
+        () -> {
+          current = code;
+          settled = true;
+        });
   }
 
   /** The code will ask again when it has done as much work again. */

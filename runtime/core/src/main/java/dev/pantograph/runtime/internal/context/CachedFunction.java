@@ -123,7 +123,7 @@ public sealed class CachedFunction implements TracedFunction permits CachedLambd
               entry
                   .attachment()
                   .function()
-                  .routine()
+                  .compiled()
                   .promote(types, inputs, Scope.current().device()));
     }
   }

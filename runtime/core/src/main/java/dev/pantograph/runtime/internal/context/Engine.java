@@ -68,12 +68,12 @@ public final class Engine {
 
   public CacheStats stats() {
     Map<String, Integer> perFunction = registry().kernelCounts();
-    SharedServices facilities = router.facilities();
+    SharedServices services = router.services();
     return new CacheStats(
         perFunction.values().stream().mapToInt(count -> count).sum() + router.kernelCount(),
         router.devices().cacheSize(),
         perFunction,
-        facilities.rendezvous().intValue() + facilities.collectives().waitingCount());
+        services.rendezvous().intValue() + services.collectives().waitingCount());
   }
 
   public void clearCaches() {

@@ -31,7 +31,7 @@ public final class RegisteredFunction {
   private final Definition definition;
   private final Signature signature;
   private final Library.Source callees;
-  private final CompiledFunction routine;
+  private final CompiledFunction compiled;
   private final int inputCount;
   private volatile @Nullable Library library;
 
@@ -42,7 +42,7 @@ public final class RegisteredFunction {
     this.signature = definition.signature();
     this.callees = callees;
     this.inputCount = signature.inputNames().size();
-    this.routine =
+    this.compiled =
         new CompiledFunction(
             definition.name(),
             router,
@@ -85,11 +85,11 @@ public final class RegisteredFunction {
     Trace trace = scope.traceFor(inputs);
     if (trace != null || scope.watchesAny(inputs)) {
       // A trace or a tape must see the call, as an op.
-      Call call = new Call(routine.lower(inputs.stream().map(TensorHandle::exactType).toList()));
+      Call call = new Call(compiled.lower(inputs.stream().map(TensorHandle::exactType).toList()));
       return binding.bind(
           () -> Dispatch.applyAll(trace, inputs, (emitter, in) -> emitter.apply(call, in)));
     }
-    return Collections.unmodifiableList(binding.call(routine, inputs, scope.device()));
+    return Collections.unmodifiableList(binding.call(compiled, inputs, scope.device()));
   }
 
   Definition definition() {
@@ -100,8 +100,8 @@ public final class RegisteredFunction {
     return signature;
   }
 
-  CompiledFunction routine() {
-    return routine;
+  CompiledFunction compiled() {
+    return compiled;
   }
 
   private Library link() {
@@ -130,7 +130,7 @@ public final class RegisteredFunction {
   }
 
   int kernelCount() {
-    return routine.size();
+    return compiled.size();
   }
 
   boolean calls(String name) {
@@ -141,6 +141,6 @@ public final class RegisteredFunction {
   /** Forgets the callees and all that was compiled. */
   void evict() {
     library = null;
-    routine.clear();
+    compiled.clear();
   }
 }

@@ -51,7 +51,7 @@ final class Partitioned implements Schedule {
     }
   }
 
-  private final SharedServices facilities;
+  private final SharedServices services;
   private final Stage[] stages;
   private final int[] results;
 
@@ -61,8 +61,8 @@ final class Partitioned implements Schedule {
    */
   private final @Nullable Datum[] initial;
 
-  Partitioned(Graph graph, List<Part> parts, List<Compiled> compiled, SharedServices facilities) {
-    this.facilities = facilities;
+  Partitioned(Graph graph, List<Part> parts, List<Compiled> compiled, SharedServices services) {
+    this.services = services;
     Map<Operand, Integer> slots = new LinkedHashMap<>();
     Function<List<? extends Operand>, int[]> slotsOf =
         values ->
@@ -97,11 +97,11 @@ final class Partitioned implements Schedule {
     for (int i = 0; i < arguments.size(); i++) {
       slots[i] = arguments.get(i);
     }
-    facilities.rendezvous().increment();
+    services.rendezvous().increment();
     try {
-      return new Rendezvous(stages, slots, run, new Fork(facilities.helpers())).run(results);
+      return new Rendezvous(stages, slots, run, new Fork(services.helpers())).run(results);
     } finally {
-      facilities.rendezvous().decrement();
+      services.rendezvous().decrement();
     }
   }
 

@@ -29,22 +29,22 @@ import java.util.stream.Collectors;
 
 /** Turns placed graphs into schedules. */
 public final class Scheduler {
-  private final SharedServices facilities;
+  private final SharedServices services;
 
-  public Scheduler(SharedServices facilities) {
-    this.facilities = facilities;
+  public Scheduler(SharedServices services) {
+    this.services = services;
   }
 
   /** A function that stays on one device becomes that device's program and nothing more. */
   public Schedule compile(Graph placed) {
     Graph graph = Simplifier.simplify(placed, Operand.typesOf(placed.parameters()));
-    List<Part> parts = Partitioner.split(graph, facilities.devices());
+    List<Part> parts = Partitioner.split(graph, services.devices());
     Set<Value> read =
         graph.nodes().stream().flatMap(node -> node.inputs().stream()).collect(Collectors.toSet());
     if (parts.size() == 1 && !parts.get(0).hostDriven() && read.containsAll(graph.parameters())) {
       return on(parts.get(0).device(), graph);
     }
-    return new Partitioned(graph, parts, parts.stream().map(this::compile).toList(), facilities);
+    return new Partitioned(graph, parts, parts.stream().map(this::compile).toList(), services);
   }
 
   private Partitioned.Compiled compile(Part part) {
@@ -108,13 +108,13 @@ public final class Scheduler {
     }
     List<HostArray> onHost = inputs.stream().map(input -> (HostArray) input.onHost()).toList();
     return List.of(
-        facilities
+        services
             .collectives()
             .join(
                 (Collective) op,
                 onHost,
                 run.member(),
-                facilities.devices().opened().indexOf(device)));
+                services.devices().opened().indexOf(device)));
   }
 
   private record Compiled(BiFunction<List<Datum>, Run, List<Datum>> body, Runnable promotion)

@@ -266,7 +266,7 @@ public final class CompiledFunction implements Work {
       code =
           new Compiled(
               call,
-              new Scheduler(router.facilities()).compile(placed.graph()),
+              new Scheduler(router.services()).compile(placed.graph()),
               placed.results(),
               placed.copies());
     }

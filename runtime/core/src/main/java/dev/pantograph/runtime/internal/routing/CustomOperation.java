@@ -74,18 +74,18 @@ record CustomOperation<P>(
         others.size(),
         devices.size());
     Member.Team team = new Member.Team(devices.size(), binding.member() != null);
-    SharedServices facilities = binding.router().facilities();
+    SharedServices services = binding.router().services();
     List<List<Tensor>> outputs = new ArrayList<>(Collections.nCopies(devices.size(), List.of()));
     IntConsumer component =
         rank -> {
           Member member = new Member(team, rank);
           outputs.set(rank, runAs(member, devices.get(rank), others.get(rank)));
-          facilities.collectives().depart(member);
+          services.collectives().depart(member);
         };
     if (isLight(devices)) {
       IntStream.range(0, devices.size()).forEach(component);
     } else {
-      Fork fork = new Fork(facilities.helpers());
+      Fork fork = new Fork(services.helpers());
       fork.run(
           () -> {
             IntStream.range(1, devices.size())

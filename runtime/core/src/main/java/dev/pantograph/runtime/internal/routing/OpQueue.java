@@ -139,7 +139,7 @@ public final class OpQueue {
       return entries.element();
     }
     if (entries.isEmpty()) {
-      router.facilities().helpers().execute(this::drain);
+      router.services().helpers().execute(this::drain);
       router.unsettled().add(this);
     }
     entries.add(entry);

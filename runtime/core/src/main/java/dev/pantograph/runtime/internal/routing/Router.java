@@ -45,7 +45,7 @@ public final class Router {
   private final Options options;
   private final Library.Source functions;
   private final DeviceSet devices;
-  private final SharedServices facilities;
+  private final SharedServices services;
   private final Binding unbound;
   private final List<CustomDeviceAdapter<?>> customs = new CopyOnWriteArrayList<>();
   private final RecentlyUsed<Op, CompiledFunction> routines = new RecentlyUsed<>(OPS_AS_FUNCTIONS);
@@ -62,7 +62,7 @@ public final class Router {
     this.options = options;
     this.functions = functions;
     this.devices = devices;
-    this.facilities = SharedServices.of(devices, options.collectiveTimeout());
+    this.services = SharedServices.of(devices, options.collectiveTimeout());
     this.unbound = new Binding(this, this::defaultQueue, options.policy(), null, false);
   }
 
@@ -88,8 +88,8 @@ public final class Router {
     return devices;
   }
 
-  public SharedServices facilities() {
-    return facilities;
+  public SharedServices services() {
+    return services;
   }
 
   /** The binding of a thread that has changed nothing. */
@@ -209,8 +209,8 @@ public final class Router {
 
   public void close() {
     closed = true;
-    facilities.collectives().close();
-    facilities.helpers().close();
+    services.collectives().close();
+    services.helpers().close();
     unsettled.forEach(OpQueue::logError);
     devices.opened().forEach(Device::close);
     devices.adoptCluster(() -> {});

@@ -178,12 +178,14 @@ public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
 
   @Override
   public void repeat(Stmt.While statement) {
+    // PoCL miscompiles a loop that work items leave by a break at different times, if a barrier
+    // follows.
+    block(statement.before());
     source.block(
-        "while (true)",
+        "while (" + show(statement.test()) + ")",
         () -> {
-          block(statement.before());
-          source.add("if (!" + show(statement.test()) + ") break;");
           block(statement.body());
+          block(statement.before());
         });
   }
 

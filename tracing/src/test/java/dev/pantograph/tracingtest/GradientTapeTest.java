@@ -1,11 +1,5 @@
-package dev.pantograph.test;
+package dev.pantograph.tracingtest;
 
-import static dev.pantograph.test.Fixtures.M;
-import static dev.pantograph.test.Fixtures.assertFails;
-import static dev.pantograph.test.Fixtures.assertInvalid;
-import static dev.pantograph.test.Fixtures.assertValues;
-import static dev.pantograph.test.Fixtures.scalar;
-import static dev.pantograph.test.Fixtures.vector;
 import static dev.pantograph.tracing.Ops.concat;
 import static dev.pantograph.tracing.Ops.cond;
 import static dev.pantograph.tracing.Ops.exp;
@@ -13,6 +7,13 @@ import static dev.pantograph.tracing.Ops.floor;
 import static dev.pantograph.tracing.Ops.op;
 import static dev.pantograph.tracing.Ops.split;
 import static dev.pantograph.tracing.Ops.stack;
+import static dev.pantograph.tracingtest.Checks.M;
+import static dev.pantograph.tracingtest.Checks.assertFails;
+import static dev.pantograph.tracingtest.Checks.assertInvalid;
+import static dev.pantograph.tracingtest.Checks.assertValues;
+import static dev.pantograph.tracingtest.Checks.eagerAndTraced;
+import static dev.pantograph.tracingtest.Checks.scalar;
+import static dev.pantograph.tracingtest.Checks.vector;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.pantograph.graph.DType;
@@ -31,14 +32,13 @@ import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.GradientTape;
 import dev.pantograph.tracing.Gradients;
 import dev.pantograph.tracing.Tensor;
-import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.dispatch.Dispatch;
 import java.util.List;
 import java.util.function.BinaryOperator;
 import org.junit.jupiter.api.Test;
 
-/** Rows I1 to I7, eagerly and inside a trace. */
-class GradientTapeTest extends WithContext {
+/** Tapes, eagerly and inside a trace. */
+class GradientTapeTest {
   private static final List<Tensor> X_AND_Y = List.of(scalar(2), scalar(3));
 
   private static List<Tensor> gradients(List<Tensor> sources, BinaryOperator<Tensor> function) {
@@ -62,14 +62,14 @@ class GradientTapeTest extends WithContext {
   }
 
   @Test
-  void i1_sumsAndProducts() {
+  void sumsAndProducts() {
     assertGradients(X_AND_Y, Tensor::add, of(1), of(1));
     assertGradients(X_AND_Y, Tensor::mul, of(3), of(2));
     assertGradients(X_AND_Y, (x, y) -> x.mul(x).add(x), of(5));
   }
 
   @Test
-  void i2_theSeedScalesTheGradients() {
+  void theSeedScalesTheGradients() {
     eagerAndTraced(
         in -> {
           try (GradientTape tape = GradientTape.open()) {
@@ -83,7 +83,7 @@ class GradientTapeTest extends WithContext {
   }
 
   @Test
-  void i3_matmul() {
+  void matmul() {
     assertGradients(
         List.of(M, Tensor.of(new float[][] {{0.5f, -1}, {1, 1}})),
         Tensor::matmul,
@@ -92,7 +92,7 @@ class GradientTapeTest extends WithContext {
   }
 
   @Test
-  void i4_onlyWatchedFloatsHaveGradients() {
+  void onlyWatchedFloatsHaveGradients() {
     eagerAndTraced(
         in -> {
           try (GradientTape tape = GradientTape.open()) {
@@ -115,13 +115,12 @@ class GradientTapeTest extends WithContext {
   }
 
   @Test
-  void i5_onlyAPersistentTapeAnswersTwice() {
+  void onlyAPersistentTapeAnswersTwice() {
     eagerAndTraced(
         x -> askTwice(GradientTape.openPersistent(), x), scalar(3), sum -> assertValues(sum, 12));
     Fn<Tensor, Tensor> once = x -> askTwice(GradientTape.open(), x);
     assertFails(Code.FAILED_PRECONDITION, () -> once.apply(scalar(3)), "openPersistent");
-    assertFails(
-        Code.FAILED_PRECONDITION, () -> context.jit(once).apply(scalar(3)), "openPersistent");
+    assertFails(Code.FAILED_PRECONDITION, () -> Jit.of(once).apply(scalar(3)), "openPersistent");
   }
 
   /** A negation that no pass can see into. */
@@ -138,11 +137,11 @@ class GradientTapeTest extends WithContext {
   }
 
   @Test
-  void i6_aMissingGradientIsAnErrorAndADeclaredLackIsNot() {
+  void aMissingGradientIsAnErrorAndADeclaredLackIsNot() {
     Fn<List<Tensor>, List<Tensor>> missing =
         in -> gradients(in, (x, y) -> Dispatch.apply(x, new Opaque("Neg", new OpaqueNeg(true))));
     assertInvalid(() -> missing.apply(X_AND_Y), "Neg has no gradient");
-    assertInvalid(() -> context.jit(missing).apply(X_AND_Y), "Neg has no gradient");
+    assertInvalid(() -> Jit.of(missing).apply(X_AND_Y), "Neg has no gradient");
     assertThat(
             gradients(
                 X_AND_Y, (x, y) -> Dispatch.apply(x, new Opaque("Neg", new OpaqueNeg(false)))))
@@ -155,7 +154,7 @@ class GradientTapeTest extends WithContext {
    * part gets nothing.
    */
   @Test
-  void i7_aRuleSeesTheForwardOpAndAcceptsMissingGradients() {
+  void aRuleSeesTheForwardOpAndAcceptsMissingGradients() {
     assertGradients(
         List.of(vector(5, 0), scalar(-3)),
         (x, y) ->
@@ -184,16 +183,7 @@ class GradientTapeTest extends WithContext {
   }
 
   @Test
-  void anEagerTapeSeesThroughACompiledCall() {
-    Variable w = Variable.of(scalar(3));
-    Fn<Tensor, Tensor> scaled = context.jit(x -> x.mul(w).mul(w));
-    try (GradientTape tape = GradientTape.open()) {
-      assertValues(tape.gradient(scaled.apply(scalar(2)), w), 12);
-    }
-  }
-
-  @Test
-  void pitfall6_theBranchNotTakenCannotPoisonTheGradient() {
+  void theBranchNotTakenCannotPoisonTheGradient() {
     assertGradients(
         List.of(scalar(1e10f), scalar(0)),
         (x, y) -> cond(x.gt(0), () -> x.mul(0), () -> exp(x)),
@@ -201,27 +191,26 @@ class GradientTapeTest extends WithContext {
   }
 
   @Test
-  void pitfall7_aBroadcastIsSummedBackEvenAtRunTime() {
+  void concatHasAGradient() {
+    assertGradients(
+        List.of(vector(7, 8), vector(9)),
+        (a, b) -> concat(a, b).mul(vector(1, 2, 3)).sum(),
+        of(1, 2),
+        of(3));
+  }
+
+  @Test
+  void aBroadcastIsSummedBackEvenAtRunTime() {
     List<Tensor> sources =
         List.of(
             Tensor.of(new float[][] {{1, 2, 3}, {4, 5, 6}}), Tensor.of(new float[][] {{10}, {20}}));
     assertGradients(sources, (a, b) -> a.mul(b).sum(), of(10, 10, 10, 20, 20, 20), of(6, 15));
     TensorSpec anyMatrix = TensorSpec.of(DType.FLOAT32, -1, -1);
     GraphFunction graph =
-        context
-            .jit((List<Tensor> in) -> gradients(in, (a, b) -> a.mul(b).sum()))
+        Jit.of((List<Tensor> in) -> gradients(in, (a, b) -> a.mul(b).sum()))
             .trace(anyMatrix, anyMatrix);
-    Tensor db = context.execute(graph.name(), sources).get(1);
+    Tensor db = Jit.run(graph, sources).get(1);
     assertThat(db.shape()).isEqualTo(Shape.of(2, 1));
     assertValues(db, 6, 15);
-  }
-
-  @Test
-  void pitfall8_concatHasAGradient() {
-    assertGradients(
-        List.of(vector(7, 8), vector(9)),
-        (a, b) -> concat(a, b).mul(vector(1, 2, 3)).sum(),
-        of(1, 2),
-        of(3));
   }
 }

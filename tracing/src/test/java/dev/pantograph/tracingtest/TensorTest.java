@@ -1,14 +1,13 @@
-package dev.pantograph.test;
+package dev.pantograph.tracingtest;
 
-import static dev.pantograph.test.Fixtures.M;
-import static dev.pantograph.test.Fixtures.assertFails;
-import static dev.pantograph.test.Fixtures.assertInvalid;
-import static dev.pantograph.test.Fixtures.assertValues;
-import static dev.pantograph.test.Fixtures.inParallel;
-import static dev.pantograph.test.Fixtures.scalar;
 import static dev.pantograph.tracing.Ops.range;
 import static dev.pantograph.tracing.Ops.stack;
 import static dev.pantograph.tracing.Ops.zeros;
+import static dev.pantograph.tracingtest.Checks.M;
+import static dev.pantograph.tracingtest.Checks.assertFails;
+import static dev.pantograph.tracingtest.Checks.assertInvalid;
+import static dev.pantograph.tracingtest.Checks.assertValues;
+import static dev.pantograph.tracingtest.Checks.scalar;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.pantograph.graph.DType;
@@ -17,7 +16,6 @@ import dev.pantograph.graph.Shape;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Variable;
 import java.util.List;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -104,14 +102,6 @@ class TensorTest {
     assertValues(stack(before, v), 1, 3);
     assertInvalid(() -> v.assign(M), "dtype and shape");
     assertValues(v, 3);
-  }
-
-  @Test
-  void eachWriteIsAtomic() {
-    Variable count = Variable.of(Tensor.scalar(0));
-    inParallel(
-        8, thread -> IntStream.range(0, 1000).forEach(i -> count.assignAdd(Tensor.scalar(1))));
-    assertThat(count.intValue()).isEqualTo(8000);
   }
 
   @Test

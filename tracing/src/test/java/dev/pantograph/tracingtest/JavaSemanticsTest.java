@@ -1,10 +1,9 @@
-package dev.pantograph.test;
+package dev.pantograph.tracingtest;
 
-import static dev.pantograph.test.Fixtures.M;
+import static dev.pantograph.tracingtest.Checks.M;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.pantograph.runtime.TracedFunction;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.TracingContext;
 import java.io.IOException;
@@ -20,7 +19,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Java that a trace interprets does what the JVM does with it. */
-class JavaSemanticsTest extends WithContext {
+class JavaSemanticsTest {
   interface Greeter {
     String name();
 
@@ -162,9 +161,9 @@ class JavaSemanticsTest extends WithContext {
   @ParameterizedTest
   @ValueSource(strings = {"integers", "floats", "arrays", "branches", "exceptions", "objects"})
   void agreesWithTheJvm(String method) throws ReflectiveOperationException {
-    TracedFunction traced = context.function(JavaSemanticsTest.class, method);
+    Jit<Integer, String> traced = Jit.of(getClass().getDeclaredMethod(method, int.class));
     for (int a : new int[] {0, 1, -7, 10}) {
-      assertThat(traced.<String>call(a))
+      assertThat(traced.apply(a))
           .isEqualTo(getClass().getDeclaredMethod(method, int.class).invoke(null, a));
     }
   }
@@ -175,7 +174,7 @@ class JavaSemanticsTest extends WithContext {
 
   @Test
   void aUsersExceptionPassesThroughUnchanged() {
-    assertThatThrownBy(() -> context.function(JavaSemanticsTest.class, "fail").call(M))
+    assertThatThrownBy(() -> Jit.of(getClass().getDeclaredMethod("fail", Tensor.class)).apply(M))
         .isExactlyInstanceOf(IOException.class)
         .hasMessage("as it is");
     assertThat(TracingContext.current().isTracing()).isFalse();
