@@ -9,11 +9,15 @@ import static org.assertj.core.api.Assertions.within;
 import dev.pantograph.graph.DType;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.tracing.Fn;
+import dev.pantograph.tracing.Nn;
 import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.RandomKey;
 import dev.pantograph.tracing.Tensor;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.function.BinaryOperator;
+import java.util.function.DoubleBinaryOperator;
 import java.util.function.UnaryOperator;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
@@ -23,6 +27,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Compiled functions stay within the errors that the manual states, in units in the last place. */
@@ -36,7 +41,13 @@ class AccuracyTest {
         Arguments.of("log", 2, 2),
         Arguments.of("log1p", 3, 3),
         Arguments.of("tanh", 6, 4),
-        Arguments.of("erf", 7, 0),
+        Arguments.of("erf", 7, 6),
+        Arguments.of("tan", 4, 4),
+        Arguments.of("asin", 3, 3),
+        Arguments.of("acos", 3, 3),
+        Arguments.of("atan", 2, 2),
+        Arguments.of("sinh", 4, 4),
+        Arguments.of("cosh", 4, 4),
         Arguments.of("sin", 2, 2),
         Arguments.of("cos", 2, 2),
         Arguments.of("sigmoid", 4, 4));
@@ -91,10 +102,7 @@ class AccuracyTest {
     }
   }
 
-  /**
-   * Kernels share the interpreter's float64 erf, so that is checked against the series, summed to
-   * 80 digits.
-   */
+  /** The JDK has no erf, so the reference is the series, summed to 80 digits. */
   @ParameterizedTest
   @CsvSource({
     "9.313225746154785e-10, 1.050884991041862e-09",
@@ -112,10 +120,11 @@ class AccuracyTest {
     "5.75, 0.9999999999999996"
   })
   void float64Erf(double x, double expected) {
-    double[] both =
-        Context.getDefault().jit(Ops::erf).apply(Tensor.of(new double[] {x, -x})).toDoubleArray();
-    assertThat(both)
-        .containsExactly(new double[] {expected, -expected}, within(4 * Math.ulp(expected)));
+    for (Context context : List.of(PLAIN, Context.getDefault())) {
+      double[] both = context.jit(Ops::erf).apply(Tensor.of(new double[] {x, -x})).toDoubleArray();
+      assertThat(both)
+          .containsExactly(new double[] {expected, -expected}, within(4 * Math.ulp(expected)));
+    }
   }
 
   @Test
@@ -171,5 +180,101 @@ class AccuracyTest {
     assertThat(Context.getDefault().jit(draw).apply(RandomKey.of(7)).toFloatArray())
         .containsExactly(
             PLAIN.call(() -> draw.apply(RandomKey.of(7))).toFloatArray(), within(2e-6f));
+  }
+
+  /** A GELU far below zero is as accurate as the tail of its erfc. */
+  @Test
+  void float64ErfcKeepsItsTail() {
+    Tensor x = Tensor.of(new Random(3).doubles(20_000, -37, 8).toArray());
+    double[] got = Context.getDefault().jit(Nn::gelu).apply(x).toDoubleArray();
+    double[] want = PLAIN.call(() -> Nn.gelu(x)).toDoubleArray();
+    assertThat(
+            IntStream.range(0, want.length)
+                .mapToDouble(i -> Math.abs(got[i] / want[i] - 1))
+                .max()
+                .orElseThrow())
+        .isLessThan(3e-15);
+  }
+
+  /** Special values, and numbers of all sizes. */
+  private static double[] operands(DType dtype) {
+    Random random = new Random(9);
+    double most = dtype == DType.FLOAT32 ? Float.MAX_VALUE : Double.MAX_VALUE;
+    double least = dtype == DType.FLOAT32 ? Float.MIN_VALUE : Double.MIN_VALUE;
+    return doubles(
+        Tensor.of(
+                DoubleStream.concat(
+                        DoubleStream.of(
+                            0,
+                            0.1,
+                            0.3,
+                            1,
+                            Math.nextDown(1.0),
+                            3,
+                            most,
+                            most / 3,
+                            least,
+                            7 * least,
+                            Double.POSITIVE_INFINITY,
+                            Double.NaN),
+                        random.doubles(200, -12, 12).map(Math::exp))
+                    .flatMap(x -> DoubleStream.of(x, -x))
+                    .toArray())
+            .cast(dtype));
+  }
+
+  private static void assertTableOf(
+      BinaryOperator<Tensor> op, DoubleBinaryOperator reference, DType dtype, int ulps) {
+    double[] all = operands(dtype);
+    double[] got =
+        doubles(
+            Context.getDefault()
+                .jit((Tensor x) -> op.apply(x.expandDims(1), x))
+                .apply(Tensor.of(all).cast(dtype)));
+    for (int i = 0; i < got.length; i++) {
+      double exact = reference.applyAsDouble(all[i / all.length], all[i % all.length]);
+      double want = dtype == DType.FLOAT32 ? (float) exact : exact;
+      if (Double.compare(got[i], want) != 0) {
+        String pair = all[i / all.length] + " and " + all[i % all.length];
+        assertThat(Math.copySign(1, got[i])).as(pair).isEqualTo(Math.copySign(1, want));
+        assertThat(got[i])
+            .as(pair)
+            .isCloseTo(
+                want,
+                within(ulps * (dtype == DType.FLOAT32 ? Math.ulp((float) want) : Math.ulp(want))));
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"FLOAT32", "FLOAT64"})
+  void anglesInEveryQuadrant(DType dtype) {
+    assertTableOf(Ops::atan2, Math::atan2, dtype, 3);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"FLOAT32", "FLOAT64"})
+  void remaindersAreExact(DType dtype) {
+    assertTableOf(Ops::truncateMod, (x, y) -> x % y, dtype, 0);
+  }
+
+  /** Just beside a tie, rounding to float32 first would go the wrong way. */
+  @ParameterizedTest
+  @EnumSource(names = {"FLOAT16", "BFLOAT16"})
+  void doublesAreRoundedTo16BitsOnce(DType dtype) {
+    Tensor x =
+        Tensor.of(
+            DoubleStream.concat(
+                    DoubleStream.of(operands(DType.FLOAT64)),
+                    IntStream.range(-4096, 4096)
+                        .mapToDouble(n -> n)
+                        .flatMap(n -> DoubleStream.of(n, n * 0x1p-26, n * 0x1p-135, n * 32))
+                        .flatMap(n -> DoubleStream.of(Math.nextDown(n), n, Math.nextUp(n))))
+                .toArray());
+    assertThat(
+            Arrays.mismatch(
+                doubles(Context.getDefault().jit((Tensor wide) -> wide.cast(dtype)).apply(x)),
+                doubles(PLAIN.call(() -> x.cast(dtype)))))
+        .isEqualTo(-1);
   }
 }

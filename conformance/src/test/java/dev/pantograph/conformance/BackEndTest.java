@@ -220,6 +220,33 @@ class BackEndTest {
     assertThat(logged).noneMatch(message -> message.contains("its plain loop stays"));
   }
 
+  @ParameterizedTest
+  @EnumSource(names = {"UINT8", "INT32", "INT64", "UINT64"})
+  void integerMatmulsWrap(DType dtype) {
+    Tensor left =
+        RandomKey.of(1).integers(1 << 30, 37, 300).cast(DType.INT64).mul(12345).cast(dtype);
+    compare(
+        in -> List.of(in.get(0).matmul(in.get(1)), in.get(0).matmul(in.get(0).transpose())),
+        List.of(List.of(left, RandomKey.of(2).integers(1 << 30, 300, 41).cast(dtype))));
+  }
+
+  /** Three threads share these by rows, and one does them alone. */
+  @ParameterizedTest
+  @ValueSource(ints = {9, 600})
+  void largeScatters(int width) {
+    int count = 300_000 / width;
+    Tensor updates = RandomKey.of(1).uniform(count, width);
+    compare(
+        in ->
+            List.of(
+                Ops.segmentSum(in.get(0), in.get(1).sub(3), 100),
+                Ops.segmentMax(in.get(0), in.get(1), 100),
+                Ops.scatter(in.get(0).get(":100"), in.get(1), in.get(0))),
+        List.of(
+            List.of(updates, RandomKey.of(2).integers(100, count)),
+            List.of(updates, RandomKey.of(2).integers(3, count))));
+  }
+
   static IntStream seeds() {
     return IntStream.range(0, 60);
   }

@@ -47,24 +47,28 @@ public final class Selections {
     return List.of(takeAlong(x, positions), positions);
   }
 
-  /** The flat positions at which a mask holds. How many there are is known only when it runs. */
-  public static Expr flatPositions(Expr mask) {
+  /**
+   * The flat int32 positions at which a mask holds. How many there are is known only when it runs.
+   */
+  private static Expr flatPositions(Expr mask) {
     Expr flat = mask.reshape(-1).cast(DType.BOOL);
-    Expr ones = flat.cast(DType.INT64);
+    Expr ones = flat.cast(DType.INT32);
     return Layouts.positions(flat.size(0))
+        .cast(DType.INT32)
         .apply(
             Segment.SEGMENT_SUM,
-            flat.select(ones.apply(new Cumulative(false, 0, true, false)), mask.index(-1)),
-            ones.reduce(Reduction.SUM, List.of(0), true));
+            ones.apply(new Cumulative(false, 0, false, false)).mul(ones).add(-1),
+            ones.reduce(Reduction.SUM, List.of(0), true).cast(DType.INT64));
   }
 
   /** The coordinates of the elements that are not zero, as {@code [count, rank]}. */
   public static Expr nonzero(Expr x) {
     Expr column = Layouts.expandDims(flatPositions(x), 1);
-    Expr sizes = x.sizes().max(x.index(1));
+    Expr sizes = x.sizes().max(x.index(1)).cast(DType.INT32);
     return column
         .apply(Binary.FLOOR_DIV, sizes.apply(new Cumulative(true, 0, true, true)))
-        .apply(Binary.FLOOR_MOD, sizes);
+        .apply(Binary.FLOOR_MOD, sizes)
+        .cast(DType.INT64);
   }
 
   /** The parts of x at which a mask over its leading axes holds. */

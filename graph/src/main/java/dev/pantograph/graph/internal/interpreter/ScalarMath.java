@@ -82,9 +82,9 @@ public final class ScalarMath {
       case ATAN2 -> Math.atan2(x, y);
       case MAX -> Math.max(x, y);
       case MIN -> Math.min(x, y);
-      case TRUNCATE_MOD -> x % y;
+      case TRUNCATE_MOD -> remainder(x, y);
       case FLOOR_MOD -> {
-        double rest = x % y;
+        double rest = remainder(x, y);
         yield rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
       }
       case FLOOR_DIV, TRUNCATE_DIV, AND, OR, XOR ->
@@ -112,6 +112,19 @@ public final class ScalarMath {
       case XOR -> x ^ y;
       case DIV, ATAN2 -> throw new IllegalArgumentException(op + " of integers");
     };
+  }
+
+  /**
+   * {@code x % y}, which HotSpot is slow at. With a short quotient and the divisor in two halves,
+   * every step is exact.
+   */
+  private static double remainder(double x, double y) {
+    double size = Math.abs(x);
+    double step = Math.abs(y);
+    double turns = Math.floor(size / step);
+    double high = Double.longBitsToDouble(Double.doubleToRawLongBits(step) & (-1L << 27));
+    double rest = size - turns * high - turns * (step - high);
+    return turns < 0x1p26 && rest >= 0 && rest < step ? Math.copySign(rest, x) : x % y;
   }
 
   public static PantographException divisionByZero() {

@@ -10,7 +10,6 @@ import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Cast;
 import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Elementwise;
-import dev.pantograph.graph.internal.op.Select;
 import dev.pantograph.graph.internal.op.Unary;
 import java.util.List;
 
@@ -37,7 +36,11 @@ record Arithmetic(Target target) {
     if (op instanceof Binary binary) {
       return narrowed(binary(binary, stored, x, y), stored);
     }
-    return op instanceof Select ? Term.of(op, operands) : narrowed(x.apply(op), stored);
+    return op instanceof Unary unary
+        ? narrowed(
+            derives(x) ? new DerivedFunctions(target.hasFma()).apply(unary, x) : x.apply(op),
+            stored)
+        : Term.of(op, operands);
   }
 
   /** A term that signed comparisons put in the element's order. It is its own inverse. */
@@ -47,8 +50,8 @@ record Arithmetic(Target target) {
 
   /** It is not rounded or wrapped. */
   Term binary(Binary op, DType stored, Term x, Term y) {
-    if (op == Binary.POW && x.dtype() == DType.FLOAT32 && !target.hasWorkGroups()) {
-      return power(x, y);
+    if (derives(x)) {
+      return new DerivedFunctions(target.hasFma()).apply(op, x, y);
     }
     return stored != DType.UINT64
         ? x.apply(op, y)
@@ -60,29 +63,9 @@ record Arithmetic(Target target) {
         };
   }
 
-  /**
-   * {@code exp(y log |x|)} in doubles, whose polynomials leave a float32 within one unit of its
-   * last place.
-   */
-  private static Term power(Term x, Term y) {
-    Term zero = x.like(0);
-    Term one = x.like(1);
-    Term base = x.apply(Unary.ABS);
-    Term size =
-        base.cast(DType.FLOAT64)
-            .apply(Unary.LOG)
-            .mul(y.cast(DType.FLOAT64))
-            .apply(Unary.EXP)
-            .cast(DType.FLOAT32);
-    Term half = y.mul(x.like(0.5));
-    Term whole = y.apply(Unary.FLOOR).eq(y);
-    Term odd = whole.and(half.apply(Unary.FLOOR).apply(Compare.NE, half));
-    Term negative = x.lt(zero).or(one.apply(Binary.DIV, x).lt(zero));
-    Term unsigned = y.eq(zero).or(x.eq(one)).or(base.eq(one).and(whole)).select(one, size);
-    return x.lt(zero)
-        .and(base.lt(x.like(Float.POSITIVE_INFINITY)))
-        .and(whole.not())
-        .select(x.like(Float.NaN), odd.and(negative).select(unsigned.apply(Unary.NEG), unsigned));
+  /** A GPU's own library has every function. */
+  private boolean derives(Term x) {
+    return x.dtype().isFloating() && !target.hasWorkGroups();
   }
 
   static Term narrowed(Term value, DType stored) {

@@ -27,19 +27,21 @@ record Gathers(Tasks tasks) {
     }
     Failure located = tasks.located(failure);
     List<Size> dims = indices.dims();
-    return tasks.map(
-        "check",
-        DType.INT32,
-        dims,
-        List.of(indices),
-        new Layout(last, List.of(), List.of()).broadcastTo(dims),
-        (nest, operands) -> {
-          Term given = operands.get(0);
-          Term above = operands.get(1).cast(given.dtype()).lt(given);
-          Term below = given.lt(given.like(0));
-          nest.refuse(least < 0 ? above : above.or(below), given.cast(DType.INT64), located);
-          return above.or(below).select(given.like(least), given).cast(DType.INT32);
-        });
+    return tasks.ranges.note(
+        tasks.map(
+            "check",
+            DType.INT32,
+            dims,
+            List.of(indices),
+            new Layout(last, List.of(), List.of()).broadcastTo(dims),
+            (nest, operands) -> {
+              Term given = operands.get(0);
+              Term above = operands.get(1).cast(given.dtype()).lt(given);
+              Term below = given.lt(given.like(0));
+              nest.refuse(least < 0 ? above : above.or(below), given.cast(DType.INT64), located);
+              return above.or(below).select(given.like(least), given).cast(DType.INT32);
+            }),
+        new Ranges.Interval(least, Integer.MAX_VALUE));
   }
 
   /** The type that a view has in some call. */

@@ -16,7 +16,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Lowers matmuls and convolutions: to packed products where those pay, and otherwise to
@@ -29,21 +28,12 @@ record Products(Tasks tasks) {
   /** The most cells of a depthwise filter that are written out one by one. */
   private static final int MAX_TAPS = 256;
 
-  /** Null if neither form suits it. */
-  @Nullable View matMul(MatMul op, View leftInput, View rightInput, List<Size> dims) {
+  View matMul(MatMul op, View leftInput, View rightInput, List<Size> dims) {
     DType dtype = leftInput.dtype();
-    boolean packable = tasks.target.multiplies(dtype);
-    // As a multiplication and a sum, 16-bit floats would round every term.
-    boolean narrow = Precision.isNarrow(dtype);
-    if (narrow && !packable) {
+    DType wide = tasks.target.multiplied(dtype);
+    if (wide != dtype) {
       return tasks.cast(
-          requireNonNull(
-              matMul(
-                  op,
-                  tasks.cast(leftInput, DType.FLOAT32),
-                  tasks.cast(rightInput, DType.FLOAT32),
-                  dims)),
-          dtype);
+          matMul(op, tasks.cast(leftInput, wide), tasks.cast(rightInput, wide), dims), dtype);
     }
     int rank = dims.size();
     View left = matrices(leftInput, op.transposeLeft(), dims);
@@ -53,15 +43,15 @@ record Products(Tasks tasks) {
     Size k = left.dims().get(rank - 1);
     boolean reuses =
         !m.is(1) && !n.is(1) && !k.is(1) && !m.times(n).times(k).isAtMost(MIN_PACKED_WORK - 1);
-    if ((packable && (reuses || narrow))
+    // As a multiplication and a sum, 16-bit floats would round every term.
+    if (reuses
+        || Precision.isNarrow(dtype)
         || !tasks
             .shared
             .conditions()
             .isWithin(Size.product(dims).times(k), 0, Integer.MAX_VALUE / 2)) {
-      return packable
-          ? tasks.add(
-              "matMul", new Work.Product(false), List.of(left, right), tasks.buffer(dtype, dims))
-          : null;
+      return tasks.add(
+          "matMul", new Work.Product(false), List.of(left, right), tasks.buffer(dtype, dims));
     }
     // The inner axis, of [m, k, n] or [m, n, k], is the one along which the larger operand is
     // contiguous.

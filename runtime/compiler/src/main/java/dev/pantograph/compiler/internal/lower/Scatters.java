@@ -3,6 +3,7 @@ package dev.pantograph.compiler.internal.lower;
 import dev.pantograph.compiler.internal.kernel.Array;
 import dev.pantograph.compiler.internal.kernel.KernelWriter;
 import dev.pantograph.compiler.internal.kernel.Term;
+import dev.pantograph.compiler.internal.nest.Launch;
 import dev.pantograph.compiler.internal.nest.NestWriter;
 import dev.pantograph.compiler.internal.nest.Walk;
 import dev.pantograph.compiler.internal.plan.Work;
@@ -20,15 +21,17 @@ import java.util.List;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Scatters and segment ops. Each element takes its updates in their order, from one thread or work
  * item. So nothing is atomic, and every call gives the same bits.
  *
- * <p>A thread simply applies one update after another. A GPU has too many work items for that, and
- * a long sum needs more precision than its row has. Those sort the indices, and whoever finds the
- * first of a run of equal ones applies all of that row's updates.
+ * <p>Each thread owns some of the rows, and applies one of their updates after another. A GPU has
+ * too many work items for that, and a long sum needs more precision than its row has. Those sort
+ * the indices, and whoever finds the first of a run of equal ones applies all of that row's
+ * updates.
  */
 record Scatters(Tasks tasks) {
   private static final int ROW_COST = 32;
@@ -39,6 +42,14 @@ record Scatters(Tasks tasks) {
 
   /** Rows share so many counters, which tell whether any of them may get more terms than that. */
   private static final int COUNTERS = 1 << 13;
+
+  /** The fewest elements in a row for which threads share a scatter. Each reads every index. */
+  private static final int MIN_SHARED_WIDTH = 8;
+
+  private static final int MAX_OWNERS = 8;
+
+  /** An owner has 2 to the power of this many rows on end, and so whole cache lines. */
+  private static final int OWNED_ROWS_LOG = 4;
 
   View scatter(Scatter op, View base, View indices, View updates) {
     View rows =
@@ -150,42 +161,87 @@ record Scatters(Tasks tasks) {
         (nest, operands) -> operands.get(0).apply(Compare.LE, Term.of(MAX_PLAIN_TERMS)));
   }
 
-  /** An update with a negative index leaves the first row as it is. */
+  /** Which thread applies an update changes no bit, so their number may depend on the target's. */
   private View inTurn(String name, @Nullable Reduction kind, View base, View rows, View updates) {
     Size count = rows.layout().size();
     Size width = Size.product(base.dims().subList(1, base.dims().size()));
+    int owners =
+        width.isAtMost(MIN_SHARED_WIDTH - 1) || count.times(width).isAtMost(4L * Launch.CHUNK_WORK)
+            ? 1
+            : Integer.highestOneBit(Math.min(tasks.target.threads(), MAX_OWNERS));
+    View shares = owners == 1 && tasks.ranges.of(rows).least() >= 0 ? null : shares(rows, owners);
     Buffer output = tasks.buffer(base.dtype(), base.dims());
     Walk walk =
         new Walk(
-            Size.ONE,
+            Size.of(owners),
             width,
             count.times(width),
             (code, line, walker) -> {
               Term run = code.size(width);
-              walker.advance(
-                  Term.of(0),
-                  code.size(count),
-                  (state, position, lane) -> {
-                    Term row = code.let(code.array(rows.buffer()).at(position));
-                    Term.Load element =
-                        code.array(output).at(row.max(Term.of(0)).mul(run).add(lane));
-                    Term update =
-                        code.let(code.array(updates.buffer()).at(position.mul(run).add(lane)));
-                    Term old = kind == null ? update : code.let(element);
-                    code.store(
-                        element,
-                        kind == null
-                            ? update
-                            : row.lt(Term.of(0))
-                                .select(
-                                    old,
-                                    tasks.arithmetic.binary(
-                                        kind.combiner(), base.dtype(), old, update)));
-                    return List.of();
-                  });
+              Function<UnaryOperator<Term>, Walk.Steps> steps =
+                  positionAt ->
+                      (state, place, lane) -> {
+                        Term position = code.let(positionAt.apply(place));
+                        Term.Load element =
+                            code.array(output)
+                                .at(code.array(rows.buffer()).at(position).mul(run).add(lane));
+                        Term update =
+                            code.let(code.array(updates.buffer()).at(position.mul(run).add(lane)));
+                        code.store(
+                            element,
+                            kind == null
+                                ? update
+                                : tasks.arithmetic.binary(
+                                    kind.combiner(), base.dtype(), code.let(element), update));
+                        return List.of();
+                      };
+              if (shares == null) {
+                walker.advance(Term.of(0), code.size(count), steps.apply(place -> place));
+              } else {
+                Array lists = code.array(shares.buffer());
+                Term first = code.let(line.mul(code.size(count.plus(1))).add(1));
+                Term end = code.let(lists.at(first.add(-1)));
+                code.when(first.lt(end), () -> walker.advance(first, end, steps.apply(lists::at)));
+              }
             });
     return tasks.add(
-        name, new Work.Update(new Work.Walking(walk)), List.of(base, rows, updates), output);
+        name,
+        new Work.Update(new Work.Walking(walk)),
+        Stream.concat(Stream.of(base, rows, updates), Stream.ofNullable(shares)).toList(),
+        output);
+  }
+
+  /**
+   * For each owner, where its list ends, and then the positions of the updates that it owns. One
+   * with a negative index has no owner. No branch depends on an index, so none is mispredicted.
+   */
+  private View shares(View rows, int owners) {
+    Size count = rows.layout().size();
+    Buffer lists = tasks.buffer(DType.INT32, List.of(Size.of(owners), count.plus(1)));
+    Walk walk =
+        new Walk(
+            Size.of(owners),
+            Size.ONE,
+            lists.size().times(ELEMENT_COST),
+            (code, line, walker) -> {
+              Term head = code.let(line.mul(code.size(count.plus(1))));
+              Term mask = code.size(Size.of(owners - 1L));
+              Term.Var end = code.variable(head.add(1));
+              code.forEach(
+                  code.size(count),
+                  position -> {
+                    Term row = code.let(code.array(rows.buffer()).at(position));
+                    Term foreign =
+                        row.shift(-OWNED_ROWS_LOG)
+                            .and(mask)
+                            .xor(line)
+                            .or(row.shift(1 - Integer.SIZE));
+                    code.store(code.array(lists).at(end), position);
+                    code.assign(end, end.add(foreign.add(-1).shift(1 - Integer.SIZE)));
+                  });
+              code.store(code.array(lists).at(head), end);
+            });
+    return tasks.add("share", new Work.Walking(walk), List.of(rows), lists);
   }
 
   private View sorted(String name, @Nullable Reduction kind, View base, View rows, View updates) {

@@ -1,11 +1,12 @@
 package dev.pantograph.compiler.internal.plan;
 
+import dev.pantograph.compiler.internal.kernel.Array;
 import dev.pantograph.graph.DType;
 
 /**
  * The numbers by which a function is compiled for a device.
  *
- * @param threads how many threads may share a launch. Only the amount of scratch depends on it
+ * @param threads how many threads may share a launch. No result depends on it
  * @param groupSize the work items in a work-group, which is a power of two; 0 for a device that has
  *     threads and vectors instead
  * @param groups how many work-groups keep the device busy
@@ -24,8 +25,8 @@ public record Target(
     return groupSize > 0;
   }
 
-  /** Whether its matmul takes a dtype. */
-  public boolean multiplies(DType dtype) {
-    return hasWorkGroups() || dtype == DType.FLOAT32 || dtype == DType.FLOAT64;
+  /** The dtype in which its matmul takes the elements of another. */
+  public DType multiplied(DType stored) {
+    return hasWorkGroups() ? stored : Array.loaded(stored);
   }
 }

@@ -13,8 +13,8 @@ import java.util.stream.LongStream;
  * integers, which JDK 17 does not vectorize. Both tiers are emitted from the same expansion, so
  * they give the same bits.
  *
- * <p>The float32 tables are minimax fits of relative error over the stated ranges. The rest are
- * Taylor series.
+ * <p>The tables are fits over the stated ranges, and minimax in relative error unless they say
+ * otherwise. What is computed is a Taylor series.
  */
 final class Polynomials {
   /** {@code (exp(r) - 1 - r) / r^2} for |r| up to ln(2)/2. */
@@ -68,6 +68,42 @@ final class Polynomials {
 
   private static final double LN2_HIGH_DOUBLE = 0x1.62e42feep-1;
   private static final double LN2_LOW_DOUBLE = 0x1.a39ef35793c76p-33;
+
+  /** {@code (atan(x) / x - 1) / x^2} in x^2 up to 1, fitted at Chebyshev nodes. */
+  private static final double[] ATAN_SINGLE = {
+    -0.33333331,
+    0.1999974,
+    -0.14278569,
+    0.11033764,
+    -0.0865688,
+    0.06250169,
+    -0.03587154,
+    0.013507771,
+    -0.0023869973
+  };
+
+  private static final double[] ATAN_DOUBLE = {
+    -0.3333333333333333,
+    0.1999999999999753,
+    -0.14285714285384132,
+    0.11111111093490827,
+    -0.09090908590891934,
+    0.07692298971033217,
+    -0.06666564699289104,
+    0.05881506877793656,
+    -0.052579733342841106,
+    0.04737749579527779,
+    -0.04260356632601652,
+    0.03749486812535247,
+    -0.031277189066996385,
+    0.023696731580048622,
+    -0.015535152475414177,
+    0.008368931178450162,
+    -0.0034958859739163094,
+    0.0010496035084968515,
+    -0.00019996189377901382,
+    1.806195461861215e-05
+  };
 
   /** π/2 as a sum of three. */
   private static final double[] HALF_PI_SINGLE = {0x1.921fb6p0, -0x1.777a5cp-25, -0x1.ee59dap-50};
@@ -225,6 +261,22 @@ final class Polynomials {
             cosine ? Instruction.COS_WHERE : Instruction.SIN_WHERE,
             x,
             cosine ? result : x.eq(0).select(x, result));
+  }
+
+  /** Past 1, a quarter turn less the arctangent of the reciprocal. */
+  Quantity atan(Quantity x) {
+    Quantity size = x.apply(Unary.ABS);
+    Quantity steep = size.gt(1);
+    Quantity t = steep.select(x.like(1).div(size), size);
+    Quantity square = t.mul(t);
+    Quantity angle =
+        square.polynomial(single ? ATAN_SINGLE : ATAN_DOUBLE).multiplyAdd(square.mul(t), t);
+    Quantity sign = x.toBits().apply(Binary.XOR, size.toBits());
+    return steep
+        .select(x.like(Math.PI / 2).sub(angle), angle)
+        .toBits()
+        .apply(Binary.OR, sign)
+        .toFloat();
   }
 
   /** The Taylor coefficients of every second power, for the sine or the cosine. */

@@ -152,10 +152,11 @@ record VectorRules(boolean hasFma) {
       case LOG -> polynomials.log(x);
       case LOG1P -> polynomials.log1p(x);
       case TANH -> polynomials.tanh(x);
+      case ATAN -> polynomials.atan(x);
       case ERF -> single ? polynomials.erf(x) : null;
       case ERFC -> single ? polynomials.erfc(x) : null;
       case SIN, COS -> hasFma ? polynomials.wave(x, op == Unary.COS) : null;
-      case NEG, ABS, SIGN, NOT, FLOOR, CEIL, ROUND, SQRT, TAN, ASIN, ACOS, ATAN, SINH, COSH -> null;
+      case NEG, ABS, SIGN, NOT, FLOOR, CEIL, ROUND, SQRT, TAN, ASIN, ACOS, SINH, COSH -> null;
     };
   }
 }

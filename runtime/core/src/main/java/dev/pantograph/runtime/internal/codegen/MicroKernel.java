@@ -193,7 +193,7 @@ public record MicroKernel(ProductTile code, int rows, int columns) {
     }
 
     private void multiplyAdd(int a, int b, int sum) {
-      if (Hardware.HAS_FMA) {
+      if (Hardware.HAS_FMA && dtype.isFloating()) {
         syntax.apply(Instruction.MULTIPLY_ADD, dtype, List.of(a, b, sum), 0);
       } else {
         syntax.apply(Binary.MUL, dtype, List.of(a, b));

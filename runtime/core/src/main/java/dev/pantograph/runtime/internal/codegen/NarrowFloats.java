@@ -24,12 +24,12 @@ final class NarrowFloats {
 
   static short toBfloat16(float value) {
     return Float.isNaN(value)
-        ? toBfloat16((double) value)
+        ? NarrowFloat.BFLOAT16.encode(value)
         : (short) rounded(Float.floatToRawIntBits(value), Short.SIZE);
   }
 
   static short toBfloat16(double value) {
-    return NarrowFloat.BFLOAT16.encode(value);
+    return toBfloat16(roundedToOdd(value));
   }
 
   static float fromFloat16(short bits) {
@@ -44,7 +44,7 @@ final class NarrowFloats {
   static short toFloat16(float value) {
     float size = Math.abs(value);
     if (!(size < 0x1p16f)) {
-      return toFloat16((double) value);
+      return NarrowFloat.FLOAT16.encode(value);
     }
     // Adding a half rounds a subnormal to its steps, and leaves their count in the low bits.
     int magnitude =
@@ -55,7 +55,18 @@ final class NarrowFloats {
   }
 
   static short toFloat16(double value) {
-    return NarrowFloat.FLOAT16.encode(value);
+    return toFloat16(roundedToOdd(value));
+  }
+
+  /**
+   * A float whose last bit is set if it is not exact, so that rounding it again errs no further.
+   */
+  private static float roundedToOdd(double value) {
+    float nearest = (float) value;
+    int bits = Float.floatToRawIntBits(nearest);
+    return nearest == value || Double.isNaN(value)
+        ? nearest
+        : Float.intBitsToFloat((Math.abs(nearest) > Math.abs(value) ? bits - 1 : bits) | 1);
   }
 
   /** Drops low bits, to the nearest and with ties to even. */

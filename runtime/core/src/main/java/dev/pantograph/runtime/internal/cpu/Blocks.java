@@ -1,7 +1,7 @@
 package dev.pantograph.runtime.internal.cpu;
 
 /**
- * Copies a block into rows that are contiguous. The two dtypes are apart so that the JIT knows the
+ * Copies a block into rows that are contiguous. The dtypes are apart so that the JIT knows the
  * arrays' type.
  */
 final class Blocks {
@@ -29,16 +29,29 @@ final class Blocks {
       } else {
         gather(source, start, rowStride, columnStride, floats, target, targetStride, rows, columns);
       }
-    } else if (from instanceof double[] source && to instanceof double[] doubles) {
+    } else {
       for (int row = 0; row < rows; row++) {
-        if (columnStride == 1) {
-          System.arraycopy(
-              source, start + row * rowStride, doubles, target + row * targetStride, columns);
-        } else {
-          for (int i = 0, at = start + row * rowStride; i < columns; i++, at += columnStride) {
-            doubles[target + row * targetStride + i] = source[at];
-          }
-        }
+        copyRow(
+            from, start + row * rowStride, columnStride, to, target + row * targetStride, columns);
+      }
+    }
+  }
+
+  private static void copyRow(
+      Object from, int start, int stride, Object to, int target, int count) {
+    if (stride == 1) {
+      System.arraycopy(from, start, to, target, count);
+    } else if (from instanceof double[] source && to instanceof double[] doubles) {
+      for (int i = 0; i < count; i++) {
+        doubles[target + i] = source[start + i * stride];
+      }
+    } else if (from instanceof int[] source && to instanceof int[] ints) {
+      for (int i = 0; i < count; i++) {
+        ints[target + i] = source[start + i * stride];
+      }
+    } else if (from instanceof long[] source && to instanceof long[] longs) {
+      for (int i = 0; i < count; i++) {
+        longs[target + i] = source[start + i * stride];
       }
     }
   }

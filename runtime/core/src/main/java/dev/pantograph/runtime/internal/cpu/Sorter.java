@@ -13,6 +13,9 @@ final class Sorter {
   /** Up to this many keys are sorted by insertion. */
   private static final int FEW = 48;
 
+  /** Up to this many positions are selected by inserting each that is better than the worst. */
+  private static final int FEW_WANTED = 24;
+
   /** The fewest candidates that are collected before the worst are dropped. */
   private static final int MIN_CANDIDATES = 256;
 
@@ -112,7 +115,10 @@ final class Sorter {
 
   /** The elements of one line that may still be among those wanted. */
   private final class Candidates {
-    private final int capacity = (int) Math.min(length, Math.max(MIN_CANDIDATES, 4L * wanted));
+    private final int capacity =
+        (int)
+            Math.min(
+                length, wanted <= FEW_WANTED ? wanted + 1 : Math.max(MIN_CANDIDATES, 4L * wanted));
     private long[] keys = new long[capacity];
     private long[] spareKeys = new long[capacity];
     private int[] positions = new int[capacity];
@@ -138,7 +144,11 @@ final class Sorter {
             positions[count++] = next;
           }
         }
-        sort(count);
+        if (count <= FEW) {
+          insert(wanted, count);
+        } else {
+          sort(count);
+        }
       }
     }
 
@@ -159,7 +169,7 @@ final class Sorter {
 
     private void sort(int count) {
       if (count <= FEW) {
-        insert(count);
+        insert(1, count);
         return;
       }
       long varying = 0;
@@ -196,8 +206,8 @@ final class Sorter {
       }
     }
 
-    private void insert(int count) {
-      for (int i = 1; i < count; i++) {
+    private void insert(int sorted, int count) {
+      for (int i = sorted; i < count; i++) {
         long key = keys[i];
         int position = positions[i];
         int to = i;
