@@ -179,6 +179,7 @@
             <argLine>${vector.flags}</argLine>
             <forkedProcessTimeoutInSeconds>1200</forkedProcessTimeoutInSeconds>
             <useModulePath>false</useModulePath>
+            <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
           </configuration>
         </plugin>
         <plugin>

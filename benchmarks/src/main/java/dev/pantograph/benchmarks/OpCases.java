@@ -199,6 +199,7 @@ final class OpCases {
     unary("cumsum", x -> Ops.cumsum(x, 1));
     unary("cumprod", x -> Ops.cumprod(x, 0));
     unary("sort", x -> Ops.sort(x, 1));
+    unary("sort of one line", x -> Ops.sort(x.reshape(-1), 0));
     unary("argsort", x -> Ops.argsort(x, 1));
     unary("topK", x -> Ops.topK(x, 8).values());
     binary("matmul", Tensor::matmul);

@@ -21,6 +21,9 @@ public final class OpCosts {
   private static final long ROUND_NANOS = TimeUnit.MILLISECONDS.toNanos(40);
   private static final int ROUNDS = 3;
 
+  /** A figure above this many additions gets more rounds, in case the JIT was still at work. */
+  private static final int SLOW = 10;
+
   private OpCosts() {}
 
   /** Takes the names of the cases to run, or none for all. */
@@ -48,7 +51,11 @@ public final class OpCosts {
 
   private static String cell(Fn<OpCases.Inputs, Tensor> use, OpCases.Inputs inputs, double unit) {
     try {
-      return "%.1f".formatted(micros(use, inputs) / unit);
+      double cost = micros(use, inputs) / unit;
+      for (int retry = 0; retry < 3 && cost > SLOW; retry++) {
+        cost = Math.min(cost, micros(use, inputs) / unit);
+      }
+      return "%.1f".formatted(cost);
     } catch (PantographException refusal) {
       if (refusal.code() != PantographException.Code.INVALID_ARGUMENT) {
         throw refusal;

@@ -247,6 +247,40 @@ class BackEndTest {
             List.of(updates, RandomKey.of(2).integers(3, count))));
   }
 
+  /** Three threads share a line by ranges of keys, and one sorts it alone. */
+  @ParameterizedTest
+  @EnumSource(names = {"FLOAT32", "FLOAT64", "INT64", "UINT8"})
+  void longLinesAreSortedStably(DType dtype) {
+    Tensor noise = RandomKey.of(1).normal(2, 40_000);
+    compare(
+        in ->
+            List.of(
+                Ops.argsort(in.get(0), 1),
+                Ops.topK(in.get(0), 15_000).indices(),
+                Ops.topK(in.get(0), 5).indices()),
+        Stream.of(noise.mul(1000), Ops.round(noise), Ops.zerosLike(noise))
+            .map(x -> List.of(x.cast(dtype)))
+            .toList());
+  }
+
+  @Test
+  void vectorsDrawTheInterpretersBits() {
+    Tensor zeros = Ops.zeros(1 << 20);
+    JitFunction<Tensor, Tensor> draw =
+        Context.getDefault().jit(x -> x.add(RandomKey.of(5).uniform(1 << 20)));
+    draw.warmUp(zeros);
+    assertThat(draw.apply(zeros).toFloatArray())
+        .isEqualTo(PLAIN.call(() -> RandomKey.of(5).uniform(1 << 20)).toFloatArray());
+  }
+
+  @Test
+  void int64ArithmeticReachesItsLastTier() {
+    compare(
+        in -> List.of(Ops.abs(in.get(0)), Ops.maximum(in.get(0).neg(), in.get(0)).mul(3).sum(1)),
+        List.of(List.of(RandomKey.of(1).integers(1000, 3, 100).cast(DType.INT64).sub(500))));
+    assertThat(logged).isEmpty();
+  }
+
   static IntStream seeds() {
     return IntStream.range(0, 60);
   }

@@ -1,13 +1,15 @@
 package dev.pantograph.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.PantographException;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.Tensor;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
@@ -75,8 +77,15 @@ class DifferentialTest {
                 kind ->
                     kind.effect() != RandomSteps.Effect.ROUNDS
                         || !RandomSteps.isNarrow(counts.cast(dtype)))
-            .filter(kind -> catchThrowable(() -> use.apply(kind).apply(counts)) == null)
-            .toList();
+            .collect(Collectors.toCollection(ArrayList::new));
+    List<String> refused = refusedSteps(dtype);
+    assertThat(valid)
+        .filteredOn(kind -> refused.contains(kind.name()))
+        .allSatisfy(
+            kind ->
+                assertThatThrownBy(() -> use.apply(kind).apply(counts), kind.name())
+                    .isInstanceOf(PantographException.class));
+    valid.removeIf(kind -> refused.contains(kind.name()));
 
     Sample all =
         new Sample(
@@ -87,5 +96,26 @@ class DifferentialTest {
         new StockTensorFlow(all.trace(List.of(counts), false), List.of(counts))) {
       Agreement.assertAgree(stock.call(), all.function().apply(List.of(counts)));
     }
+  }
+
+  /** The steps that Pantograph itself refuses in a dtype. */
+  private static List<String> refusedSteps(DType dtype) {
+    String needFloats =
+        "floor ceil round isNan isInf sqrt rsqrt log log1p exp expm1 sin cos tan asin acos atan"
+            + " sinh cosh tanh erf sigmoid softplus div atan2 mean centre softmax conv2d random ";
+    String needSigns = "neg abs sign pow prod cumprod cond while scan ";
+    String needNumbers =
+        "relu square add sub mul maximum minimum floorDiv floorMod truncateDiv truncateMod lt le gt"
+            + " ge matmul sum max min argmax argmin cumsum sort argsort segmentSum mask dense"
+            + " maxPool ";
+    String needBooleans = "where any all ";
+    String names =
+        switch (dtype) {
+          case BOOL, STRING -> needFloats + needSigns + needNumbers;
+          case UINT8, UINT64 -> needFloats + needSigns + needBooleans;
+          case INT32, INT64 -> needFloats + needBooleans;
+          case FLOAT16, BFLOAT16, FLOAT32, FLOAT64 -> needBooleans + "not and or xor";
+        };
+    return List.of(names.split(" "));
   }
 }

@@ -3,6 +3,7 @@ package dev.pantograph.conformance;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.Numpy;
 import dev.pantograph.runtime.TracedFunction;
@@ -108,6 +109,13 @@ class StoredFormatsTest {
     }
   }
 
+  /** Each of these ops is exported as several, with a note of what they stand for. */
+  static Tensor byRows(Tensor x) {
+    Tensor rows = Tensor.of(new int[] {2, 0, 2});
+    return Ops.concat(
+        Ops.segmentMax(x, rows, 3), Ops.segmentMin(x, rows, 3), Ops.scatter(x, rows, x.neg()));
+  }
+
   /** Takes the folder to write. */
   public static void main(String[] arguments) throws IOException {
     Path folder = Files.createDirectories(Path.of(arguments[0]));
@@ -125,6 +133,11 @@ class StoredFormatsTest {
             "prediction", model.predict(X),
             "gradient", Transforms.gradAt(x -> model.predict(x).sum(), X),
             "next weights", model.step()));
+    Context.getDefault()
+        .jit(StoredFormatsTest::byRows)
+        .trace(TensorSpec.of(DType.FLOAT32, 3, 2))
+        .writeTo(folder.resolve("rows.pb"));
+
     NarrowModel narrow = new NarrowModel();
     IntStream.range(0, 3).forEach(i -> narrow.step());
     Checkpoint.of(narrow).save(folder.resolve("narrow"));
@@ -185,5 +198,15 @@ class StoredFormatsTest {
                     .isEqualTo(stored.get(name).toFloatArray()));
     model.step();
     assertThat(model.adam.state().get(0).longValue()).isEqualTo(4);
+  }
+
+  @ParameterizedTest
+  @MethodSource("releases")
+  void segmentsAndScattersKeepTheirResults(Path release) throws IOException {
+    try (Context context = Context.create()) {
+      String name = context.addFunction(Files.readAllBytes(release.resolve("rows.pb")));
+      assertThat(context.execute(name, X).get(0).toFloatArray())
+          .isEqualTo(byRows(X).toFloatArray());
+    }
   }
 }

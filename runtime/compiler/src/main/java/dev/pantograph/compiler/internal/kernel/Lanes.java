@@ -25,13 +25,19 @@ public final class Lanes {
   public static final int BUDGET = 50;
 
   /**
+   * Where that begins depends on the type profiles that all users of the API share. Arithmetic
+   * survives it, but masks and conversions do not, so those must come within this many calls.
+   */
+  public static final int DELICATE_BUDGET = 42;
+
+  /**
    * An accumulation's share of that: its partial results take registers, and finishing it takes
    * calls.
    */
   public static final int FOLD_COST = 12;
 
   /** The calls that stand for {@link Instruction#MULTIPLY_HIGH}. */
-  public static final int MULTIPLY_HIGH_COST = 14;
+  public static final int MULTIPLY_HIGH_COST = 12;
 
   private Lanes() {}
 

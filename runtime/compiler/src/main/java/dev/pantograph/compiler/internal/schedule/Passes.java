@@ -169,13 +169,17 @@ final class Passes {
         }
       }
     }
+    int budget =
+        line instanceof Line.Compute compute && rules.isDelicate(compute.value())
+            ? Lanes.DELICATE_BUDGET
+            : Lanes.BUDGET;
     Pass chosen = null;
     for (int i = all.size() - 1; i >= earliest; i--) {
       Pass pass = all.get(i);
       chosen =
           pass.perRow == extents.isPerRow(line)
                   && pass.width == width
-                  && pass.cost + cost(line, inputs, pass) <= Lanes.BUDGET
+                  && pass.cost + cost(line, inputs, pass) <= budget
               ? pass
               : chosen;
     }

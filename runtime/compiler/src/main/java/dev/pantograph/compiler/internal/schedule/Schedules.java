@@ -19,8 +19,11 @@ public final class Schedules {
     if (target.hasWorkGroups()) {
       return WorkGroups.schedule(nest, target, buffers);
     }
-    Launch unrolled = Unrolling.schedule(nest, new VectorRules(target.hasFma()));
-    return unrolled != null ? List.of(unrolled) : Tiles.schedule(nest, target, buffers, true);
+    VectorRules rules = new VectorRules(target.hasFma());
+    Launch unrolled = Unrolling.schedule(nest, rules);
+    return unrolled != null
+        ? List.of(unrolled)
+        : Tiles.schedule(rules.withShortLines(nest), target, buffers, true);
   }
 
   public static List<Launch> of(Walk walk, Target target, Buffers buffers) {

@@ -11,8 +11,8 @@ import java.util.List;
 
 /** Memory that lasts for one work item. Each thread has {@code length} elements of the buffer. */
 record Scratch(Buffer buffer, Size length, int threads) {
-  /** Elements between the threads' parts, which keep them off each other's cache lines. */
-  private static final int GAP = 64;
+  /** Elements between the threads' parts, which keep each one's prefetches out of the next part. */
+  private static final int GAP = 1088;
 
   static Scratch of(Buffers buffers, DType dtype, Size length, int threads) {
     return new Scratch(

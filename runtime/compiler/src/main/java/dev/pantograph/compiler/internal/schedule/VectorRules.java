@@ -1,17 +1,26 @@
 package dev.pantograph.compiler.internal.schedule;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.pantograph.compiler.internal.kernel.Instruction;
 import dev.pantograph.compiler.internal.kernel.KernelWriter;
 import dev.pantograph.compiler.internal.kernel.Lanes;
+import dev.pantograph.compiler.internal.kernel.Stmt;
 import dev.pantograph.compiler.internal.kernel.Term;
+import dev.pantograph.compiler.internal.nest.Line;
+import dev.pantograph.compiler.internal.nest.Nest;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Cast;
 import dev.pantograph.graph.internal.op.Elementwise;
+import dev.pantograph.graph.internal.op.Select;
 import dev.pantograph.graph.internal.op.Unary;
 import dev.pantograph.graph.internal.value.ArrayBytes;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -112,6 +121,47 @@ record VectorRules(boolean hasFma) {
         : Math.max(1, formulaSize(op));
   }
 
+  /** Whether an op is subject to {@link Lanes#DELICATE_BUDGET}. */
+  boolean isDelicate(Term op) {
+    return formulaSize(op) > 0
+        || (op instanceof Term.Apply apply
+            ? apply.op() instanceof Select || apply.op() instanceof Cast
+            : op instanceof Term.Machine machine && machine.op() == Instruction.REINTERPRET);
+  }
+
+  /** Gives a line to each step of any formula that is too long for one loop. */
+  Nest withShortLines(Nest nest) {
+    List<Line> lines = new ArrayList<>();
+    int firstFree =
+        nest.lines().stream()
+                .map(Line::name)
+                .filter(Objects::nonNull)
+                .mapToInt(Term.Var::id)
+                .max()
+                .orElse(0)
+            + 1;
+    for (Line line : nest.lines()) {
+      if (!(line instanceof Line.Compute compute)
+          || cost(compute.value()) <= Lanes.DELICATE_BUDGET) {
+        lines.add(line);
+        continue;
+      }
+      KernelWriter code = new KernelWriter();
+      Term.Var input = code.variable(compute.value().dtype());
+      Map<Term.Var, Term> names = new HashMap<>(Map.of(input, compute.value().operands().get(0)));
+      List<Stmt> steps = code.nested(() -> expand(code, compute.value().with(List.of(input))));
+      for (int i = 0; i < steps.size(); i++) {
+        Stmt.Assign step = (Stmt.Assign) steps.get(i);
+        Term.Var name =
+            i == steps.size() - 1 ? compute.name() : new Term.Var(firstFree++, step.name().dtype());
+        lines.add(
+            new Line.Compute(name, step.value().substitute(old -> requireNonNull(names.get(old)))));
+        names.put(step.name(), name);
+      }
+    }
+    return new Nest(nest.dims(), nest.byRow(), lines);
+  }
+
   private int formulaSize(Term op) {
     return !(op instanceof Term.Apply apply && apply.op() instanceof Unary unary)
         ? 0
@@ -142,7 +192,10 @@ record VectorRules(boolean hasFma) {
       return x.gt(0).select(x.like(1), x.lt(0).select(x.like(-1), x));
     }
     if (!x.dtype().isFloating()) {
-      return null;
+      // Only AVX-512 has this one.
+      return op == Unary.ABS && x.dtype() == DType.INT64
+          ? x.lt(0).select(x.apply(Unary.NEG), x)
+          : null;
     }
     Polynomials polynomials = new Polynomials(x.dtype());
     boolean single = x.dtype() == DType.FLOAT32;

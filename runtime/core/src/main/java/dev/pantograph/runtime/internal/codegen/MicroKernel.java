@@ -53,7 +53,7 @@ public record MicroKernel(ProductTile code, int rows, int columns) {
             new Tiered<>(
                 "matmul of " + dtype,
                 emit(dtype, false),
-                () -> emit(dtype, true),
+                () -> emit(dtype, VectorSyntax.multiplies(dtype)),
                 kernel -> kernel.exercise(dtype)));
   }
 

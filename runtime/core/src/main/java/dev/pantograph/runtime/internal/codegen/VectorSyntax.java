@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.IntBinaryOperator;
 import java.util.function.IntUnaryOperator;
 import org.objectweb.asm.Label;
 import org.objectweb.asm.Type;
@@ -48,12 +49,17 @@ final class VectorSyntax implements Syntax {
   }
 
   /**
-   * False where C2 would box the vectors however long they were warmed: it has no masks of two
+   * False where C2 would box the vectors however long they were warmed. It has no masks of two
    * lanes.
    */
   static boolean compiles(LoopShape loop) {
     return Hardware.vectorBits() / Byte.SIZE > 2 * ArrayBytes.width(loop.dtype())
         || loop.terms().stream().noneMatch(term -> term.dtype() == DType.BOOL);
+  }
+
+  /** The same for a {@link MicroKernel}, whose sums C2 boxes if they are pairs of int64s. */
+  static boolean multiplies(DType dtype) {
+    return dtype != DType.INT64 || Hardware.vectorBits() > 2 * Long.SIZE;
   }
 
   /** Those of a term's operands that are vectors. */
@@ -221,25 +227,31 @@ final class VectorSyntax implements Syntax {
     return owner.save(valueType(dtype));
   }
 
-  /** The API has no widening product, so this is a long multiplication in 16-bit digits. */
+  /**
+   * The API has no widening product, so this is a long multiplication in 16-bit digits. The product
+   * of the low digits only carries, and the lower half of the result tells how much. The middle
+   * terms must fit 32 bits together; if they would not, those of {@code a * (2^32 - b)} do.
+   */
   private int multiplyHigh(int a, int b) {
     IntUnaryOperator upper = value -> shifted(value, DType.INT32, "LSHR", Short.SIZE);
-    int digit = constant(0xFFFF);
-    int low = integers(Binary.AND, a, digit);
-    int high = upper.applyAsInt(a);
-    int bLow = constant(b & 0xFFFF);
-    int bHigh = constant(b >>> Short.SIZE);
-    int first =
+    IntBinaryOperator times = (value, factor) -> integers(Binary.MUL, value, constant(factor));
+    boolean fits = (b >>> Short.SIZE) + (b & 0xFFFF) <= 0xFFFF;
+    int high = (fits ? b : -b) >>> Short.SIZE;
+    int low = (fits ? b : -b) & 0xFFFF;
+    int aHigh = upper.applyAsInt(a);
+    int middle =
         integers(
             Binary.ADD,
-            integers(Binary.MUL, high, bLow),
-            upper.applyAsInt(integers(Binary.MUL, low, bLow)));
-    int second =
-        integers(Binary.ADD, integers(Binary.MUL, low, bHigh), integers(Binary.AND, first, digit));
-    return integers(
-        Binary.ADD,
-        integers(Binary.ADD, integers(Binary.MUL, high, bHigh), upper.applyAsInt(first)),
-        upper.applyAsInt(second));
+            times.applyAsInt(a, high),
+            times.applyAsInt(aHigh, low - (high << Short.SIZE)));
+    int aligned =
+        integers(fits ? Binary.SUB : Binary.ADD, middle, upper.applyAsInt(times.applyAsInt(a, b)));
+    int result =
+        integers(
+            Binary.ADD,
+            times.applyAsInt(aHigh, high),
+            upper.applyAsInt(integers(Binary.ADD, aligned, constant(low))));
+    return fits ? result : integers(Binary.SUB, a, result);
   }
 
   /** A local variable with the int32s that count up from what {@code first} pushes. */

@@ -4,14 +4,15 @@ import dev.pantograph.compiler.internal.nest.Launch;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
-import java.util.Arrays;
+import java.util.stream.IntStream;
 
 /** The first positions of an {@link Order}: a stable radix sort of primitive keys, line by line. */
 final class Sorter {
-  private static final int DIGITS = 1 << Byte.SIZE;
+  /** Threads share a line of at least this many elements, if there are too few lines for them. */
+  private static final int MIN_SHARED = 1 << 15;
 
-  /** Up to this many keys are sorted by insertion. */
-  private static final int FEW = 48;
+  private static final int MAX_PARTS = 8;
+  private static final int SAMPLES_PER_PART = 128;
 
   /** Up to this many positions are selected by inserting each that is better than the worst. */
   private static final int FEW_WANTED = 24;
@@ -27,12 +28,19 @@ final class Sorter {
   private final int length;
   private final int wanted;
 
+  /** How many of a line's elements are kept at once. */
+  private final int capacity;
+
   /** It gives the first {@code wanted} positions of each line. */
   Sorter(DType dtype, Object elements, int lines, int length, int wanted) {
     this.x = HostArray.wrap(TensorType.of(dtype, lines, length), elements);
     this.lines = lines;
     this.length = length;
     this.wanted = wanted;
+    capacity =
+        (int)
+            Math.min(
+                length, wanted <= FEW_WANTED ? wanted + 1 : Math.max(MIN_CANDIDATES, 4L * wanted));
   }
 
   void sortInto(int[] out, WorkerPool pool) {
@@ -42,16 +50,99 @@ final class Sorter {
         && count(integers, out)) {
       return;
     }
+    if (lines < pool.threads() && length >= MIN_SHARED && capacity == length) {
+      IntStream.range(0, lines).forEach(line -> sortInParts(line, out, pool));
+      return;
+    }
     int perTask = Math.max(1, Launch.CHUNK_WORK / KEY_COST / length);
     pool.run(
         (lines - 1) / perTask + 1,
         (thread, task) -> {
-          Candidates candidates = new Candidates();
+          RadixSort candidates = new RadixSort(capacity);
           for (int line = task * perTask; line < lines && line / perTask == task; line++) {
-            candidates.select(x, line * length);
-            System.arraycopy(candidates.positions, 0, out, line * wanted, wanted);
+            select(candidates, line * length);
+            candidates.copyPositions(out, line * wanted, wanted);
           }
         });
+  }
+
+  /**
+   * Leaves the wanted positions of a line first. Once the room has filled, most elements cost one
+   * test.
+   */
+  private void select(RadixSort candidates, int first) {
+    for (int i = 0; i < capacity; i++) {
+      candidates.set(i, key(x, first + i), i);
+    }
+    candidates.sort(1, capacity);
+    for (int next = capacity; next < length; ) {
+      long worst = candidates.key(wanted - 1);
+      int worstAt = candidates.position(wanted - 1);
+      int count = wanted;
+      while (count < capacity && (next = skip(first, worstAt, next)) < length) {
+        long key = key(x, first + next);
+        candidates.set(count, key, next++);
+        count += Long.compareUnsigned(key, worst) < 0 ? 1 : 0;
+      }
+      candidates.sort(wanted, count);
+    }
+  }
+
+  /**
+   * The first position from {@code next} on that is not seen at a glance to be no better than the
+   * one at {@code worstAt}.
+   */
+  private int skip(int first, int worstAt, int next) {
+    int at = first + next;
+    if (x.storage() instanceof float[] floats) {
+      float worst = floats[first + worstAt];
+      while (at < first + length && floats[at] <= worst) {
+        at++;
+      }
+    }
+    return at - first;
+  }
+
+  /** Gives each thread a range of keys, which a sample makes about equally full. */
+  private void sortInParts(int line, int[] out, WorkerPool pool) {
+    int parts = Math.min(pool.threads(), MAX_PARTS);
+    int first = line * length;
+    int spacing = length / (parts * SAMPLES_PER_PART);
+    RadixSort sample = new RadixSort(parts * SAMPLES_PER_PART);
+    IntStream.range(0, parts * SAMPLES_PER_PART)
+        .forEach(i -> sample.set(i, key(x, first + i * spacing), i));
+    sample.sort(1, parts * SAMPLES_PER_PART);
+    pool.run(
+        parts,
+        (thread, part) -> {
+          long least = part == 0 ? 0 : sample.key(part * SAMPLES_PER_PART);
+          long limit = part == parts - 1 ? 0 : sample.key((part + 1) * SAMPLES_PER_PART);
+          int last = part == parts - 1 ? 1 : 0;
+          int before = 0;
+          int end = 0;
+          for (int i = 0; i < length; i++) {
+            long key = key(x, first + i);
+            before += below(key, least);
+            end += below(key, limit) | last;
+          }
+          RadixSort own = new RadixSort(end - before + 1);
+          for (int i = 0, count = 0; i < length; i++) {
+            long key = key(x, first + i);
+            own.set(count, key, i);
+            count += (below(key, limit) | last) - below(key, least);
+          }
+          if (before < wanted) {
+            own.sort(1, end - before);
+            own.copyPositions(out, line * wanted + before, Math.min(end, wanted) - before);
+          }
+        });
+  }
+
+  /**
+   * 1 if one unsigned number is less than another, and otherwise 0. It has no branch to mispredict.
+   */
+  private static int below(long a, long b) {
+    return (int) (((~a & b) | (~(a ^ b) & (a - b))) >>> (Long.SIZE - 1));
   }
 
   /**
@@ -72,20 +163,11 @@ final class Sorter {
     for (int i = 0; i < length; i++) {
       starts[most - integers[i]]++;
     }
-    toStarts(starts);
+    RadixSort.toStarts(starts);
     for (int i = 0; i < length; i++) {
       out[starts[most - integers[i]]++] = i;
     }
     return true;
-  }
-
-  /** Turns the size of each bucket into where it starts. */
-  private static void toStarts(int[] counts) {
-    for (int bucket = 0, total = 0; bucket < counts.length; bucket++) {
-      int size = counts[bucket];
-      counts[bucket] = total;
-      total += size;
-    }
   }
 
   /**
@@ -111,113 +193,5 @@ final class Sorter {
   private static long key(float value) {
     int bits = Float.floatToIntBits(value + 0f);
     return Integer.toUnsignedLong(bits ^ (~bits >> (Integer.SIZE - 1) >>> 1));
-  }
-
-  /** The elements of one line that may still be among those wanted. */
-  private final class Candidates {
-    private final int capacity =
-        (int)
-            Math.min(
-                length, wanted <= FEW_WANTED ? wanted + 1 : Math.max(MIN_CANDIDATES, 4L * wanted));
-    private long[] keys = new long[capacity];
-    private long[] spareKeys = new long[capacity];
-    private int[] positions = new int[capacity];
-    private int[] sparePositions = new int[capacity];
-    private final int[] starts = new int[DIGITS];
-
-    /** Leaves the wanted positions first. Once the room has filled, most elements cost one test. */
-    void select(HostArray x, int first) {
-      for (int i = 0; i < capacity; i++) {
-        keys[i] = key(x, first + i);
-        positions[i] = i;
-      }
-      sort(capacity);
-      for (int next = capacity; next < length; ) {
-        long worst = keys[wanted - 1];
-        int count = wanted;
-        for (next = skip(first, next);
-            next < length && count < capacity;
-            next = skip(first, next + 1)) {
-          long key = key(x, first + next);
-          if (Long.compareUnsigned(key, worst) < 0) {
-            keys[count] = key;
-            positions[count++] = next;
-          }
-        }
-        if (count <= FEW) {
-          insert(wanted, count);
-        } else {
-          sort(count);
-        }
-      }
-    }
-
-    /**
-     * The first position from {@code next} on that is not seen at a glance to be no better than the
-     * worst that is wanted.
-     */
-    private int skip(int first, int next) {
-      int at = first + next;
-      if (x.storage() instanceof float[] floats) {
-        float worst = floats[first + positions[wanted - 1]];
-        while (at < first + length && floats[at] <= worst) {
-          at++;
-        }
-      }
-      return at - first;
-    }
-
-    private void sort(int count) {
-      if (count <= FEW) {
-        insert(1, count);
-        return;
-      }
-      long varying = 0;
-      for (int i = 1; i < count; i++) {
-        varying |= keys[i] ^ keys[0];
-      }
-      for (int shift = 0; shift < Long.SIZE; shift += Byte.SIZE) {
-        if (digit(varying, shift) != 0) {
-          distribute(count, shift);
-        }
-      }
-    }
-
-    private static int digit(long key, int shift) {
-      return (int) (key >>> shift) & (DIGITS - 1);
-    }
-
-    private void distribute(int count, int shift) {
-      long[] from = keys;
-      int[] own = positions;
-      keys = spareKeys;
-      positions = sparePositions;
-      spareKeys = from;
-      sparePositions = own;
-      Arrays.fill(starts, 0);
-      for (int i = 0; i < count; i++) {
-        starts[digit(from[i], shift)]++;
-      }
-      toStarts(starts);
-      for (int i = 0; i < count; i++) {
-        int to = starts[digit(from[i], shift)]++;
-        keys[to] = from[i];
-        positions[to] = own[i];
-      }
-    }
-
-    private void insert(int sorted, int count) {
-      for (int i = sorted; i < count; i++) {
-        long key = keys[i];
-        int position = positions[i];
-        int to = i;
-        for (; to > 0 && Long.compareUnsigned(key, keys[to - 1]) < 0; to--) {
-          keys[to] = keys[to - 1];
-          positions[to] = positions[to - 1];
-        }
-        keys[to] = key;
-        positions[to] = position;
-      }
-    }
   }
 }

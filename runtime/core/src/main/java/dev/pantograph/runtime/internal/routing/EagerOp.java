@@ -42,7 +42,7 @@ record EagerOp(Op op) implements Work {
       Binding binding, List<TensorHandle> inputs, Site site, int results) {
     List<@Nullable DeviceRef> locations = binding.router().locate(inputs);
     return needsFunction(binding.router(), locations, site)
-        ? binding.router().routineFor(op).locate(binding, inputs, site, results)
+        ? binding.router().compiledFor(op).locate(binding, inputs, site, results)
         : Collections.nCopies(results, choose(binding, inputs, locations, site));
   }
 
@@ -52,7 +52,7 @@ record EagerOp(Op op) implements Work {
     List<@Nullable DeviceRef> locations = router.locate(inputs);
     if (needsFunction(router, locations, site)) {
       try {
-        return router.routineFor(op).run(binding, inputs, site);
+        return router.compiledFor(op).run(binding, inputs, site);
       } catch (PantographException failure) {
         throw site.locate(failure);
       }

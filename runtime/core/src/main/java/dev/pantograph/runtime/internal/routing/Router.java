@@ -48,7 +48,7 @@ public final class Router {
   private final SharedServices services;
   private final Binding unbound;
   private final List<CustomDeviceAdapter<?>> customs = new CopyOnWriteArrayList<>();
-  private final RecentlyUsed<Op, CompiledFunction> routines = new RecentlyUsed<>(OPS_AS_FUNCTIONS);
+  private final RecentlyUsed<Op, CompiledFunction> singleOps = new RecentlyUsed<>(OPS_AS_FUNCTIONS);
 
   /** The executors that have work or an error. */
   private final Set<OpQueue> unsettled = ConcurrentHashMap.newKeySet();
@@ -137,8 +137,8 @@ public final class Router {
     return locations;
   }
 
-  CompiledFunction routineFor(Op op) {
-    return routines.get(
+  CompiledFunction compiledFor(Op op) {
+    return singleOps.get(
         op,
         key ->
             new CompiledFunction(
@@ -192,12 +192,12 @@ public final class Router {
 
   /** How many programs there are for single ops. */
   public int kernelCount() {
-    return routines.values().stream().mapToInt(CompiledFunction::size).sum()
+    return singleOps.values().stream().mapToInt(CompiledFunction::size).sum()
         + devices.opened().stream().mapToInt(Device::kernelCount).sum();
   }
 
   public void clearCaches() {
-    routines.clear();
+    singleOps.clear();
     devices.clearCaches();
   }
 
