@@ -177,9 +177,9 @@ class AccuracyTest {
   @Test
   void normalDraws() {
     Fn<RandomKey, Tensor> draw = key -> key.normal(1 << 18);
-    assertThat(Context.getDefault().jit(draw).apply(RandomKey.of(7)).toFloatArray())
-        .containsExactly(
-            PLAIN.call(() -> draw.apply(RandomKey.of(7))).toFloatArray(), within(2e-6f));
+    Tensor got = Context.getDefault().jit(draw).apply(RandomKey.of(7));
+    assertThat(PLAIN.call(() -> Ops.abs(got.sub(draw.apply(RandomKey.of(7)))).max()).floatValue())
+        .isLessThanOrEqualTo(2e-6f);
   }
 
   /** A GELU far below zero is as accurate as the tail of its erfc. */

@@ -69,6 +69,7 @@ class CheckpointTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"3", "20", "47"})
+  @Lengthy
   void aRunThatIsKilledResumesWithTheSameBits(String delay)
       throws IOException, InterruptedException {
     Path prefix = folder.resolve("run");

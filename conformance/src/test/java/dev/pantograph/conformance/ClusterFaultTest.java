@@ -80,7 +80,8 @@ class ClusterFaultTest {
   }
 
   @Test
-  void h5H7B9_aServerThatIsKilledAndReplaced() {
+  @Lengthy
+  void aServerThatIsKilledAndReplaced() {
     workers.addAll(Servers.start("worker", 0, 1));
     ClusterSpec spec = ClusterSpec.of("worker", workers.stream().map(Worker::address).toList());
     Cluster cluster = Cluster.connect(context, spec);

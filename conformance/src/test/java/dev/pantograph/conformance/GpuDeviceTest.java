@@ -105,6 +105,7 @@ class GpuDeviceTest {
   }
 
   @Test
+  @Lengthy
   void aTrainingStepTransfersOnlyWhatTheCallerReads() {
     TracedFunction step =
         Gpu.on(context, () -> context.function(context.instantiate(Digits.class), "trainStep"));

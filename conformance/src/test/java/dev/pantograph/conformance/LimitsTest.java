@@ -206,6 +206,7 @@ class LimitsTest {
   }
 
   @Test
+  @Lengthy
   void aLoopThatFillsTheHeapIsAnOrdinaryError() throws Exception {
     assertThat(
             new Child()

@@ -218,6 +218,7 @@ class OpTableTest {
   /** Every subset of the inputs is mapped over, and the rest are shared. */
   @ParameterizedTest
   @MethodSource("rows")
+  @Lengthy
   void vmapAgreesWithALoop(Sample row) {
     for (Sample sample : List.of(row, row.gradient(DType.FLOAT64))) {
       for (int mapped = 1; mapped < 1 << row.inputs().size(); mapped++) {

@@ -71,7 +71,11 @@ class RandomMethodsTest {
   }
 
   static IntStream seeds() {
-    return IntStream.range(0, COUNT);
+    return IntStream.range(0, COUNT / 4);
+  }
+
+  static IntStream furtherSeeds() {
+    return IntStream.range(COUNT / 4, COUNT);
   }
 
   static IntStream judgedSeeds() {
@@ -116,6 +120,13 @@ class RandomMethodsTest {
                         .sum())
             .apply(in.subList(0, 2));
     return List.of(both.value(), both.grad().get(0), both.grad().get(1));
+  }
+
+  @ParameterizedTest
+  @MethodSource("furtherSeeds")
+  @Lengthy
+  void theRestAgreeToo(int seed) throws ReflectiveOperationException {
+    agreesWithEagerExecution(seed);
   }
 
   @ParameterizedTest

@@ -51,7 +51,9 @@ class RandomProgramsTest {
       // a read.
       Stream.concat(
               Stream.of(arguments.x()),
-              program.variables.stream().limit(call % 2 * RandomProgram.PLAIN).map(Variable::read))
+              program.variables.stream()
+                  .limit(call % 2 == 0 ? 0 : RandomProgram.PLAIN)
+                  .map(Variable::read))
           .forEach(value -> earlier.put(value, value.toFloatArray()));
       assertThat(program.outcome(traced.apply(arguments)).toFloatArray())
           .as("call %d of %s", call, program)

@@ -56,7 +56,7 @@ class UnknownSizeTest extends WithContext {
         Named.of("a draw", x -> x.add(RandomKey.of(3).uniform(DType.FLOAT32, x.size(0), 24))));
   }
 
-  private record Model(Fn<Tensor, Tensor> body) {
+  record Model(Fn<Tensor, Tensor> body) {
     Tensor apply(@Spec(shape = {-1, 24}) Tensor x) {
       return body.apply(x);
     }
