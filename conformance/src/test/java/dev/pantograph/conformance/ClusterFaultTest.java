@@ -43,7 +43,7 @@ class ClusterFaultTest {
   }
 
   @Test
-  void h9G7_aServerThatIsLateAndThenFrozenOrSlow() throws Exception {
+  void aServerThatIsLateAndThenFrozenOrSlow() throws Exception {
     int port = Servers.freePort();
     CompletableFuture<Boolean> late =
         CompletableFuture.supplyAsync(

@@ -218,7 +218,7 @@ class ClusterTest {
           .formatted(T0, T1, T2);
 
   @Test
-  void d1ToD7_packedInputs() {
+  void packedInputs() {
     connect(Context.builder().async(true));
     Variable packed = context.pack(variable(T1, 1), variable(T2, 2), variable(T0, 3));
     String composite = "/job:localhost/replica:0/task:0/device:COMPOSITE:0";
@@ -260,7 +260,7 @@ class ClusterTest {
   }
 
   @Test
-  void d8AndD9_aFunctionOverThreeTasks() {
+  void aFunctionOverThreeTasks() {
     Variable two = variable(T2, 2);
     Fn<Tensor, Tensor> function =
         context.jit(
@@ -279,7 +279,7 @@ class ClusterTest {
   }
 
   @Test
-  void f10F14G1_aParallelDeviceOverTasks() {
+  void aParallelDeviceOverTasks() {
     ParallelDevice parallel = ParallelDevice.create(context, T1, T2);
     Tensor x = parallel.pack(Tensor.scalar(3f), Tensor.scalar(-2f));
     Variable variable = parallel.run(() -> Variable.of(Tensor.scalar(20f)));
@@ -411,7 +411,7 @@ class ClusterTest {
   }
 
   @Test
-  void h11ToH14_clientsCoordinate() {
+  void clientsCoordinate() {
     try (Worker leader = Servers.start("worker", 0);
         Worker follower = Servers.start("worker", 1);
         Context other = Context.create()) {

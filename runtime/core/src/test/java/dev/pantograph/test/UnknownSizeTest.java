@@ -24,12 +24,15 @@ import dev.pantograph.tracing.RandomKey;
 import dev.pantograph.tracing.Spec;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Transforms;
+import dev.pantograph.tracing.Variable;
+import java.util.List;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** One plan serves all sizes that a function declares unknown. */
@@ -103,5 +106,30 @@ class UnknownSizeTest extends WithContext {
     assertInvalid(() -> function.call(ones(7, 24)), "UnknownSizeTest.java:", "48");
     assertInvalid(() -> function.call(ones(4, 24)), "UnknownSizeTest.java:", "out of range");
     assertValues(function.call(ones(6, 24)), 48);
+  }
+
+  /**
+   * A step that scatters and assigns. Only a large table is worth a plan for each number of rows.
+   */
+  @ParameterizedTest
+  @CsvSource({"50, 1", "20000, 3"})
+  void aStepOnAnEmbedding(int rows, int compilations) {
+    Variable table = Variable.of(Ops.zeros(rows, 24));
+    TracedFunction step =
+        context.function(
+            new Model(
+                x -> {
+                  Tensor ids = x.get(":, 0").cast(DType.INT32);
+                  table.assignSub(
+                      Transforms.gradAt(t -> Ops.gather(t, ids).sum(), table.read()).mul(0.5));
+                  return x;
+                }),
+            "apply");
+    List<Tensor> batches = List.of(Ops.ones(4, 24), Ops.ones(6, 24), Ops.ones(10, 24));
+
+    batches.forEach(step::call);
+    assertThat(step.compileCount()).isEqualTo(compilations);
+    assertThat(table.get(1).toFloatArray()).containsOnly(-10);
+    assertThat(table.sum().floatValue()).isEqualTo(-240);
   }
 }

@@ -11,7 +11,7 @@ public final class Unpredictable extends RuntimeException {
     super(null, null, false, false);
   }
 
-  static void unless(boolean condition) {
+  public static void unless(boolean condition) {
     if (!condition) {
       throw new Unpredictable();
     }

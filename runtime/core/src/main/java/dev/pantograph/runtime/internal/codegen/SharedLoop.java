@@ -155,6 +155,10 @@ final class SharedLoop {
       arguments[arrays.length] = 1;
       body.run(arrays, arguments, none, 0, 0, Math.min(2 * narrowest, widest));
       body.run(arrays, arguments, none, 0, 0, widest);
+      if (!repeatable) {
+        // A new size may be the first to leave some lanes over.
+        sequential.run(arrays, arguments, none, 0, 1, grain);
+      }
     };
   }
 }

@@ -161,7 +161,7 @@ public final class CpuDevice implements Device {
   @Override
   public @Nullable Program compileGeneric(Graph graph, Conditions conditions) {
     try {
-      return interpreted || RowWrites.mayApply(graph)
+      return interpreted
           ? null
           : runnerOf(
               Preparation.prepare(graph, Operand.typesOf(graph.parameters()), target), conditions);

@@ -2,6 +2,7 @@ package dev.pantograph.runtime.internal.cpu;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.pantograph.compiler.internal.lower.Unpredictable;
 import dev.pantograph.compiler.internal.rewrite.Regions;
 import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.graph.DType;
@@ -58,6 +59,9 @@ final class RowWrites {
   /** What changes more than this share of the rows is faster as a whole. */
   private static final int SPARSE = 4;
 
+  /** Writing all of so many elements costs less than planning each number of rows on its own. */
+  private static final int SMALL_TABLE = 1 << 18;
+
   /**
    * A tensor as a few rows, and the scalar {@code fill} that all other elements equal. Of several
    * rows for one index, all but the last are {@code fill}.
@@ -104,16 +108,27 @@ final class RowWrites {
 
   private final CpuDevice device;
 
-  private RowWrites(CpuDevice device) {
+  /** Whether the function leaves sizes open. */
+  private final boolean generic;
+
+  private RowWrites(CpuDevice device, boolean generic) {
     this.device = device;
+    this.generic = generic;
   }
 
-  /** Takes a simplified graph. */
+  /**
+   * Takes a simplified graph.
+   *
+   * @throws Unpredictable if an unknown number of a large table's rows is written
+   */
   static Graph rewrite(Graph graph, CpuDevice device) {
     if (!mayApply(graph)) {
       return graph;
     }
-    RowWrites pass = new RowWrites(device);
+    RowWrites pass =
+        new RowWrites(
+            device,
+            !graph.parameters().stream().allMatch(parameter -> parameter.type().isStatic()));
     graph
         .parameters()
         .forEach(
@@ -122,7 +137,7 @@ final class RowWrites {
     return pass.builder.finish(graph.results().stream().map(pass::operand).toList()).graph();
   }
 
-  static boolean mayApply(Graph graph) {
+  private static boolean mayApply(Graph graph) {
     return has(graph, op -> op instanceof VariableOp access && access.isAssignment())
         && has(graph, Scatter.class::isInstance);
   }
@@ -203,7 +218,13 @@ final class RowWrites {
   }
 
   /** Whether a scatter has a kernel, and few indices even with so many more. */
-  private static boolean isSparse(Node scatter, long more) {
+  private boolean isSparse(Node scatter, long more) {
+    Shape table = scatter.result().tensorType().shape();
+    Unpredictable.unless(
+        !generic
+            || scatter.input(1).type().isStatic()
+            || !table.isFullyKnown()
+            || table.elementCount() <= SMALL_TABLE);
     return scatter.inputs().stream()
             .allMatch(
                 input ->
