@@ -104,30 +104,39 @@ class BackEndTest {
 
   @ParameterizedTest
   @MethodSource("elementwise")
-  void elementwiseAtAwkwardSizesAndValues(Sample row) {
-    for (DType dtype : List.of(DType.FLOAT32, DType.FLOAT64)) {
-      Random random = new Random(1);
-      compare(
-          row.function(),
-          IntStream.of(SIZES)
-              .mapToObj(
-                  size ->
-                      row.inputs().stream()
-                          .map(
-                              input ->
-                                  Tensor.of(
-                                          random
-                                              .doubles(size, -3, 3)
-                                              .map(
-                                                  value ->
-                                                      random.nextBoolean()
-                                                          ? value
-                                                          : EDGES[random.nextInt(EDGES.length)])
-                                              .toArray())
-                                      .cast(dtype))
-                          .toList())
-              .toList());
-    }
+  void elementwiseInFloat32(Sample row) {
+    atAwkwardSizesAndValues(row, DType.FLOAT32);
+  }
+
+  @ParameterizedTest
+  @MethodSource("elementwise")
+  @Lengthy
+  void elementwiseInFloat64(Sample row) {
+    atAwkwardSizesAndValues(row, DType.FLOAT64);
+  }
+
+  private static void atAwkwardSizesAndValues(Sample row, DType dtype) {
+    Random random = new Random(1);
+    compare(
+        row.function(),
+        IntStream.of(SIZES)
+            .mapToObj(
+                size ->
+                    row.inputs().stream()
+                        .map(
+                            input ->
+                                Tensor.of(
+                                        random
+                                            .doubles(size, -3, 3)
+                                            .map(
+                                                value ->
+                                                    random.nextBoolean()
+                                                        ? value
+                                                        : EDGES[random.nextInt(EDGES.length)])
+                                            .toArray())
+                                    .cast(dtype))
+                        .toList())
+            .toList());
   }
 
   static Stream<Named<UnaryOperator<Tensor>>> fusions() {

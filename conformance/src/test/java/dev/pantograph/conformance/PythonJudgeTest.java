@@ -10,6 +10,7 @@ import static dev.pantograph.tracing.Ops.zeros;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertAll;
 
+import dev.pantograph.graph.DType;
 import dev.pantograph.graph.GraphFunction;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.Numpy;
@@ -129,7 +130,7 @@ class PythonJudgeTest {
   void aPackThatIsPassedIsWrittenWhole() throws Exception {
     String python = python();
     Variable pack = new RandomProgram(context, 0, true).pack;
-    Tensor x = Tensor.of(new float[] {1, 2});
+    Tensor x = range((int) pack.shape().dim(0)).add(1).cast(DType.FLOAT32);
     Fn<List<Tensor>, Tensor> write =
         in -> {
           ((Variable) in.get(1)).assignAdd(in.get(0));
@@ -144,7 +145,7 @@ class PythonJudgeTest {
             "wiring",
             Tensor.of(new int[][] {{-1, -1}, {0, 1}}),
             "variables",
-            zeros(2, 2),
+            zeros(2, x.shape().dim(0)),
             "devices",
             range(2)),
         x.neg(),

@@ -34,6 +34,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** Random Java methods give what they give eagerly, from a single trace. */
 class RandomMethodsTest {
   private static final int COUNT = 500;
+  private static final int QUICK = 125;
   private static final int JUDGED = 12;
 
   @TempDir static Path folder;
@@ -43,6 +44,7 @@ class RandomMethodsTest {
   /** Every other class has no debug information. */
   @BeforeAll
   static void compile() throws IOException {
+    int count = "lengthy".equals(System.getProperty("groups")) ? COUNT : QUICK;
     for (int half = 0; half < 2; half++) {
       List<String> arguments =
           new ArrayList<>(
@@ -51,7 +53,7 @@ class RandomMethodsTest {
                   half == 0 ? "-g" : "-g:none",
                   "-cp",
                   System.getProperty("java.class.path")));
-      for (int seed = half; seed < COUNT; seed += 2) {
+      for (int seed = half; seed < count; seed += 2) {
         arguments.add(
             Files.writeString(
                     folder.resolve("M" + seed + ".java"), RandomMethods.source("M" + seed, seed))
@@ -71,11 +73,11 @@ class RandomMethodsTest {
   }
 
   static IntStream seeds() {
-    return IntStream.range(0, COUNT / 4);
+    return IntStream.range(0, QUICK);
   }
 
   static IntStream furtherSeeds() {
-    return IntStream.range(COUNT / 4, COUNT);
+    return IntStream.range(QUICK, COUNT);
   }
 
   static IntStream judgedSeeds() {
