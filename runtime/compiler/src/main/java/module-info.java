@@ -17,7 +17,8 @@ module dev.pantograph.compiler {
   exports dev.pantograph.compiler.internal.view to
       dev.pantograph.gpu,
       dev.pantograph.runtime;
-  exports dev.pantograph.compiler.internal.lower to
+  exports dev.pantograph.compiler.internal.shape to
+      dev.pantograph.gpu,
       dev.pantograph.runtime;
   exports dev.pantograph.compiler.internal.plan to
       dev.pantograph.draw,

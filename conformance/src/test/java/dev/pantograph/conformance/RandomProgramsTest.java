@@ -6,6 +6,7 @@ import dev.pantograph.graph.GraphFunction;
 import dev.pantograph.graph.internal.exporting.ExportedFunction;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.tracing.Fn;
+import dev.pantograph.tracing.Spec;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
@@ -102,5 +103,23 @@ class RandomProgramsTest {
         .captures()
         .forEach(capture -> inputs.add(((TensorHandle) capture).asUserSees()));
     return inputs;
+  }
+
+  record OpenSized(RandomProgram program) {
+    Tensor run(@Spec(shape = -1) Tensor x, List<Variable> passed) {
+      return program.run(new RandomProgram.Call(x, passed));
+    }
+  }
+
+  @ParameterizedTest
+  @MethodSource("seeds")
+  void withAnUnknownLengthAsEager(int seed) {
+    RandomProgram program = new RandomProgram(context, seed, false);
+    Tensor expected = eager(context, program, seed);
+    RandomProgram.Call call = program.prepare(random(seed));
+    Tensor result = context.function(new OpenSized(program), "run").call(call.x(), call.passed());
+    assertThat(program.outcome(result).toFloatArray())
+        .as("%s", program)
+        .isEqualTo(expected.toFloatArray());
   }
 }

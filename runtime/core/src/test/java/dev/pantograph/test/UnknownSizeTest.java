@@ -22,6 +22,7 @@ import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.RandomKey;
 import dev.pantograph.tracing.Spec;
+import dev.pantograph.tracing.Step;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Transforms;
 import dev.pantograph.tracing.Variable;
@@ -32,8 +33,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** One plan serves all sizes that a function declares unknown. */
 class UnknownSizeTest extends WithContext {
@@ -56,7 +57,49 @@ class UnknownSizeTest extends WithContext {
         Named.of("a scan and a sort", x -> Ops.sort(cumsum(x, 0), 0)),
         Named.of("a scatter", x -> scatterAdd(WEIGHTS, x.argmax(1), x)),
         Named.of("a gradient", x -> Transforms.gradAt(w -> tanh(x.matmul(w)).mean(), WEIGHTS)),
+        Named.of("a branch", x -> x.sum().floatValue() > 0 ? tanh(x) : x.matmul(WEIGHTS)),
+        Named.of(
+            "a loop",
+            x -> {
+              Tensor y = x;
+              for (int i = 0; i < x.size(0).intValue() % 5; i++) {
+                y = tanh(y.matmul(WEIGHTS).mul(0.1).add(x.mean(0)));
+              }
+              return y;
+            }),
+        Named.of("a loop over rows", x -> recurrence(x)),
+        Named.of("the gradient of that", x -> Transforms.gradAt(y -> recurrence(y).sum(), x)),
+        Named.of(
+            "a scan of rows",
+            x ->
+                Ops.<Tensor, Tensor, Tensor>scan(
+                        step ->
+                            new Step<>(
+                                tanh(step.carry().add(step.value())), step.carry().mul(x).sum(1)),
+                        Ops.zeros(24),
+                        x)
+                    .value()),
+        Named.of(
+            "a loop whose state grows",
+            x -> {
+              Tensor y = x;
+              for (int i = 0; i < x.size(0).intValue() % 4; i++) {
+                y = concat(y, tanh(y.get("1::2")));
+              }
+              return y;
+            }),
+        Named.of(
+            "rows that a mask picks",
+            x -> tanh(Ops.mask(x, x.sum(1).gt(0))).sum(0).mul(x).reshape(x.size(0), 4, 6)),
         Named.of("a draw", x -> x.add(RandomKey.of(3).uniform(DType.FLOAT32, x.size(0), 24))));
+  }
+
+  private static Tensor recurrence(Tensor x) {
+    Tensor state = Ops.zeros(24);
+    for (int i = 0; i < x.size(0).intValue(); i++) {
+      state = tanh(state.mul(0.5).add(x.get(i)));
+    }
+    return state;
   }
 
   record Model(Fn<Tensor, Tensor> body) {
@@ -80,7 +123,7 @@ class UnknownSizeTest extends WithContext {
                 .as("%d rows", rows)
                 .containsExactly(want.toFloatArray(), within(1e-4f));
           };
-      IntStream.of(1, 2, 3, 40, 41).forEach(check);
+      IntStream.of(1, 2, 3, 40, 41, 70, 290).forEach(check);
       int compiled = function.compileCount();
       IntStream.of(7, 16, 33, 300, 64, 5).forEach(check);
       assertThat(function.compileCount()).isEqualTo(compiled);
@@ -108,12 +151,10 @@ class UnknownSizeTest extends WithContext {
     assertValues(function.call(ones(6, 24)), 48);
   }
 
-  /**
-   * A step that scatters and assigns. Only a large table is worth a plan for each number of rows.
-   */
+  /** A step that scatters and assigns: to all of a small table, and to some rows of a large one. */
   @ParameterizedTest
-  @CsvSource({"50, 1", "20000, 3"})
-  void aStepOnAnEmbedding(int rows, int compilations) {
+  @ValueSource(ints = {50, 20000})
+  void aStepOnAnEmbedding(int rows) {
     Variable table = Variable.of(Ops.zeros(rows, 24));
     TracedFunction step =
         context.function(
@@ -126,9 +167,8 @@ class UnknownSizeTest extends WithContext {
                 }),
             "apply");
     List<Tensor> batches = List.of(Ops.ones(4, 24), Ops.ones(6, 24), Ops.ones(10, 24));
-
     batches.forEach(step::call);
-    assertThat(step.compileCount()).isEqualTo(compilations);
+    assertThat(step.compileCount()).isEqualTo(1);
     assertThat(table.get(1).toFloatArray()).containsOnly(-10);
     assertThat(table.sum().floatValue()).isEqualTo(-240);
   }

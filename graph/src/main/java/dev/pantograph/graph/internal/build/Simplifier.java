@@ -98,11 +98,11 @@ public final class Simplifier implements Emitter {
   }
 
   /**
-   * A branch or a loop whose regions are rebuilt for the exact types of its inputs, or else the op
-   * as it is.
+   * A branch or a loop whose regions are rebuilt for the types of its inputs, or else the op as it
+   * is.
    */
   private Op specialized(Op op, List<Value> inputs) {
-    if (op.regions().isEmpty() || !inputs.stream().allMatch(input -> input.type().isStatic())) {
+    if (op.regions().isEmpty()) {
       return op;
     }
     List<Value> arguments =
@@ -131,7 +131,7 @@ public final class Simplifier implements Emitter {
             .allMatch(
                 i ->
                     !(arguments.get(i).type() instanceof TensorType type)
-                        || type.equals(regions.get(1).results().get(i).type()));
+                        || type.equals(type.join(regions.get(1).results().get(i).type())));
     return steady ? new While(regions.get(0), regions.get(1)) : op;
   }
 

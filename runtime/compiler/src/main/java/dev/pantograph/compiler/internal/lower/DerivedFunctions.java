@@ -156,8 +156,9 @@ record DerivedFunctions(boolean hasFma) {
   private Term erf(Term x) {
     double[] series = new double[ERF_TERMS];
     double term = 2 / Math.sqrt(Math.PI);
-    for (int n = 0; n < ERF_TERMS; term /= - ++n) {
+    for (int n = 0; n < ERF_TERMS; n++) {
       series[n] = term / (2 * n + 1);
+      term /= -(n + 1);
     }
     Term size = x.apply(Unary.ABS);
     return size.lt(x.like(ERF_SERIES_LIMIT))

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.plan.Work;
+import dev.pantograph.compiler.internal.shape.Shapes;
+import dev.pantograph.compiler.internal.shape.Unpredictable;
 import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.compiler.internal.view.Buffer;
@@ -50,19 +52,17 @@ public final class Lowering {
    * @throws Unpredictable if a parameter has an unknown size, and the plan cannot follow it
    */
   public static Lowered lower(Graph graph, Target target, Buffers buffers, Conditions conditions) {
-    boolean exact = graph.parameters().stream().allMatch(parameter -> parameter.type().isStatic());
     Lowering lowering =
         new Lowering(
             new Tasks.Shared(target, buffers, conditions, new Ranges()),
-            exact ? new Shapes(conditions) : Shapes.follow(graph, conditions));
+            Shapes.of(graph, conditions));
     List<Buffer> parameters = graph.parameters().stream().map(lowering::bufferFor).toList();
     return new Lowered(
-        parameters,
-        lowering.lower(
-            exact ? Staging.stage(graph) : graph, parameters.stream().map(View::whole).toList()));
+        parameters, lowering.lower(graph, parameters.stream().map(View::whole).toList()));
   }
 
-  private Work.Block lower(Graph graph, List<View> arguments) {
+  private Work.Block lower(Graph whole, List<View> arguments) {
+    Graph graph = Staging.stage(whole, shapes);
     for (int i = 0; i < arguments.size(); i++) {
       views.put(graph.parameters().get(i), arguments.get(i));
     }
@@ -89,10 +89,9 @@ public final class Lowering {
     return tasks.finish(wholeViews(graph.results()));
   }
 
-  /** A region of a branch or a loop, whose parameters have exact types. */
+  /** A region of a steady branch or loop. */
   Work.Block region(Graph graph, List<View> arguments) {
-    return new Lowering(tasks.shared, new Shapes(shapes.conditions))
-        .lower(Staging.stage(graph), arguments);
+    return new Lowering(tasks.shared, shapes).lower(graph, arguments);
   }
 
   Buffer bufferFor(Value value) {
@@ -115,7 +114,7 @@ public final class Lowering {
             .map(
                 entry -> {
                   Unpredictable.unless(
-                      shapes.conditions.isWithin(entry, Integer.MIN_VALUE, Integer.MAX_VALUE));
+                      shapes.conditions().isWithin(entry, Integer.MIN_VALUE, Integer.MAX_VALUE));
                   return tasks.map(
                       "size",
                       dtype,
@@ -142,10 +141,8 @@ public final class Lowering {
    */
   void detachParts(Buffer buffer) {
     for (Value part : Objects.requireNonNullElse(parts.remove(buffer), List.<Value>of())) {
-      Size size = view(part).layout().size();
       if (usesLeft.getOrDefault(part, 0) > 0
-          && size.isKnown()
-          && !buffer.size().isAtMost(size.value())) {
+          && !shapes.conditions().isAtMost(buffer.size(), view(part).layout().size())) {
         views.put(part, tasks.whole(view(part)));
       }
     }

@@ -8,7 +8,6 @@ import dev.pantograph.compiler.internal.nest.NestWriter;
 import dev.pantograph.compiler.internal.plan.Task;
 import dev.pantograph.compiler.internal.plan.Work;
 import dev.pantograph.compiler.internal.rewrite.ConvolutionForms;
-import dev.pantograph.compiler.internal.rewrite.Regions;
 import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.compiler.internal.view.Layout;
@@ -291,8 +290,8 @@ record OpLowering(Lowering graph, Node node) implements Op.Visitor<List<View>> {
     return Stream.of(first, last)
         .allMatch(
             end ->
-                graph.shapes.conditions.isAtMost(Size.ZERO, end)
-                    && graph.shapes.conditions.isAtMost(end.plus(1), length));
+                graph.shapes.conditions().isAtMost(Size.ZERO, end)
+                    && graph.shapes.conditions().isAtMost(end.plus(1), length));
   }
 
   @Override
@@ -460,7 +459,7 @@ record OpLowering(Lowering graph, Node node) implements Op.Visitor<List<View>> {
 
   @Override
   public List<View> conditional(Conditional op) {
-    if (!Regions.isSteady(node)) {
+    if (!graph.shapes.isSteady(node)) {
       return hostCall();
     }
     List<View> inputs = graph.wholeViews(node.inputs());
@@ -475,7 +474,7 @@ record OpLowering(Lowering graph, Node node) implements Op.Visitor<List<View>> {
 
   @Override
   public List<View> loop(While op) {
-    if (!Regions.isSteady(node)) {
+    if (!graph.shapes.isSteady(node)) {
       return hostCall();
     }
     List<View> inputs = graph.wholeViews(node.inputs());

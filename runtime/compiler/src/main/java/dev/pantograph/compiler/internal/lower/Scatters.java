@@ -182,9 +182,8 @@ record Scatters(Tasks tasks) {
                   positionAt ->
                       (state, place, lane) -> {
                         Term position = code.let(positionAt.apply(place));
-                        Term.Load element =
-                            code.array(output)
-                                .at(code.array(rows.buffer()).at(position).mul(run).add(lane));
+                        Term row = code.let(code.array(rows.buffer()).at(position));
+                        Term.Load element = code.array(output).at(row.mul(run).add(lane));
                         Term update =
                             code.let(code.array(updates.buffer()).at(position.mul(run).add(lane)));
                         code.store(

@@ -1,16 +1,22 @@
 package dev.pantograph.compiler.internal.lower;
 
+import dev.pantograph.compiler.internal.shape.Shapes;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.op.Call;
+import dev.pantograph.graph.internal.op.Opaque;
+import dev.pantograph.graph.internal.op.ShapeOf;
 import dev.pantograph.graph.internal.value.Operand;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
  * Splits a graph where a size depends on data. What comes after becomes a call, which is planned
@@ -19,23 +25,28 @@ import java.util.Set;
 final class Staging {
   private Staging() {}
 
-  static Graph stage(Graph graph) {
+  static Graph stage(Graph graph, Shapes shapes) {
     Set<Node> later = new LinkedHashSet<>();
     List<Node> now = new ArrayList<>();
     for (Node node : graph.nodes()) {
+      // An opaque op has no kernel to plan.
       boolean waits =
           node.inputs().stream()
-                  .anyMatch(input -> !input.type().isStatic() || later.contains(input.node()))
+                  .anyMatch(
+                      input ->
+                          later.contains(input.node())
+                              || !(shapes.isSized(input) || node.op() instanceof Opaque))
               || node.controlInputs().stream().anyMatch(later::contains);
       (waits ? later : now).add(node);
     }
     if (later.isEmpty()) {
       return graph;
     }
+    Set<Node> callee = withSizes(later, graph, shapes);
     List<Value> handedOver =
-        later.stream()
+        callee.stream()
             .flatMap(node -> node.inputs().stream())
-            .filter(input -> !later.contains(input.node()))
+            .filter(input -> !callee.contains(input.node()))
             .distinct()
             .toList();
     List<Value> finished =
@@ -48,7 +59,7 @@ final class Staging {
             .toList();
     Node call =
         new Node(
-            new Call(new Graph(handedOver, List.copyOf(later), finished)),
+            new Call(new Graph(handedOver, List.copyOf(callee), finished)),
             handedOver,
             lastEffect,
             Site.NONE,
@@ -62,5 +73,23 @@ final class Staging {
         graph.results().stream()
             .map(result -> later.contains(result.node()) ? returned.next() : result)
             .toList());
+  }
+
+  /** Adds the nodes that compute from sizes what some need. Handed over, that would be data. */
+  private static Set<Node> withSizes(Set<Node> nodes, Graph graph, Shapes shapes) {
+    Set<Node> all = new HashSet<>(nodes);
+    for (int i = graph.nodes().size() - 1; i >= 0; i--) {
+      Node node = graph.nodes().get(i);
+      if (all.contains(node) && !(node.op() instanceof ShapeOf)) {
+        node.inputs().stream()
+            .filter(shapes::isDerived)
+            .map(Value::node)
+            .filter(Objects::nonNull)
+            .forEach(all::add);
+      }
+    }
+    return graph.nodes().stream()
+        .filter(all::contains)
+        .collect(Collectors.toCollection(LinkedHashSet::new));
   }
 }

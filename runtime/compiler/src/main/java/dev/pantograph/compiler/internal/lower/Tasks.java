@@ -7,6 +7,7 @@ import dev.pantograph.compiler.internal.plan.Fuser;
 import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.plan.Task;
 import dev.pantograph.compiler.internal.plan.Work;
+import dev.pantograph.compiler.internal.shape.Unpredictable;
 import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.compiler.internal.view.Buffer;

@@ -1,5 +1,7 @@
 package dev.pantograph.compiler.internal.rewrite;
 
+import static dev.pantograph.compiler.internal.shape.ShapeInference.hasKnownCells;
+
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.build.Simplifier;
@@ -11,11 +13,9 @@ import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.op.MatMul;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Pad;
-import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,7 +30,7 @@ public final class ConvolutionForms {
     if (!(op instanceof Convolution convolution)
         || !inputs.stream()
             .limit(2)
-            .allMatch(input -> hasKnownCells(input.operand()) && !Forms.isEmpty(input.shape()))) {
+            .allMatch(input -> hasKnownCells(input.shape()) && !Forms.isEmpty(input.shape()))) {
       return null;
     }
     Expr first = inputs.get(0);
@@ -76,15 +76,6 @@ public final class ConvolutionForms {
             .apply(new MatMul(false, false), second.reshape(filter.dim(2), filter.dim(3)))
             .reshape(result.toArray())
         : null;
-  }
-
-  /** Whether at most the batch of an image is unknown. */
-  public static boolean hasKnownCells(Operand image) {
-    return hasKnownCells(image.tensorType().shape());
-  }
-
-  private static boolean hasKnownCells(Shape shape) {
-    return shape.hasRank() && shape.rank() == 4 && IntStream.range(1, 4).allMatch(shape::isKnown);
   }
 
   /** Whether a convolution is of one of the two forms. */

@@ -1,31 +1,29 @@
 package dev.pantograph.compiler.internal.rewrite;
 
+import dev.pantograph.compiler.internal.shape.Shapes;
+import dev.pantograph.compiler.internal.shape.Steadiness;
+import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.Limits;
-import dev.pantograph.graph.internal.build.GraphBuilder;
+import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.build.TurnBound;
-import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.op.ListOp;
 import dev.pantograph.graph.internal.op.While;
-import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.ListType;
 import dev.pantograph.graph.internal.value.Operand;
-import dev.pantograph.graph.internal.value.ShapeRules;
 import dev.pantograph.graph.internal.value.TensorType;
-import dev.pantograph.graph.internal.value.ValueType;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,23 +50,34 @@ final class ListWebs {
   /** The branch or loop in whose region a node stands. */
   private final Map<Node, Node> owners = new HashMap<>();
 
-  /** The type of the tensor that stands for each list, by the node that makes the list. */
-  static Map<Node, TensorType> find(Graph graph) {
-    ListWebs webs = new ListWebs();
+  private final Shapes shapes;
+  private final Steadiness steadiness;
+
+  /** The tensor that stands for a list. */
+  record Table(DType dtype, List<Size> dims) {}
+
+  private ListWebs(Shapes shapes, Steadiness steadiness) {
+    this.shapes = shapes;
+    this.steadiness = steadiness;
+  }
+
+  /** The table for each list that can have one, by the node that makes the list. */
+  static Map<Node, Table> find(Graph graph, Shapes shapes, Steadiness steadiness) {
+    ListWebs webs = new ListWebs(shapes, steadiness);
     webs.unfit.addAll(graph.parameters());
     webs.unfit.addAll(graph.results());
     webs.visit(graph, null);
     Set<Value> fit = webs.looped.stream().map(webs::root).collect(Collectors.toSet());
     webs.unfit.forEach(value -> fit.remove(webs.root(value)));
-    Map<Node, TensorType> found = new HashMap<>();
+    Map<Node, Table> found = new HashMap<>();
     webs.listOps.stream()
         .collect(
             Collectors.groupingBy(node -> webs.root(makes(node) ? node.result() : node.input(0))))
         .forEach(
             (root, ops) -> {
-              TensorType rows = fit.contains(root) ? webs.rowsFor(ops) : null;
-              if (rows != null) {
-                found.put(ops.get(0), rows);
+              Table table = fit.contains(root) ? webs.tableFor(ops) : null;
+              if (table != null) {
+                found.put(ops.get(0), table);
               }
             });
     return found;
@@ -116,7 +125,7 @@ final class ListWebs {
             kindOf(node) == ListOp.Kind.GET
                 ? node.results()
                 : node.results().subList(1, node.results().size()));
-      } else if (Regions.isSteady(node)) {
+      } else if (steadiness.holdsFor(node)) {
         boolean loops = node.op() instanceof While;
         for (Graph region : node.op().regions()) {
           unite(region.parameters(), node.inputs().subList(loops ? 0 : 1, node.inputs().size()));
@@ -133,82 +142,109 @@ final class ListWebs {
   }
 
   /**
-   * Null unless one node makes the list, its elements have one exact type, and its length has a
+   * Null unless one node makes the list, its elements have the same sizes, and its length has a
    * bound.
    */
-  private @Nullable TensorType rowsFor(List<Node> ops) {
+  private @Nullable Table tableFor(List<Node> ops) {
     Node maker = ops.get(0);
-    List<Node> pushes = new ArrayList<>();
-    Set<ValueType> elements = new HashSet<>();
     boolean stack = kindOf(maker) == ListOp.Kind.EMPTY;
-    for (Node node : ops) {
-      boolean fits =
-          switch (kindOf(node)) {
-            case RESERVE, EMPTY, UNSTACK -> node == maker;
-            case GET, SET, STACK -> !stack;
-            case PUSH, POP -> stack;
-            case LENGTH -> true;
-            case SET_GROWING, ZEROS_LIKE, ADD -> false;
-          };
-      if (!fits) {
-        return null;
-      }
-      switch (kindOf(node)) {
-        case UNSTACK -> elements.add(((ListType) node.result().type()).element());
-        case SET, PUSH -> elements.add(node.input(node.inputs().size() - 1).type());
-        default -> {}
-      }
-      if (kindOf(node) == ListOp.Kind.PUSH) {
-        pushes.add(node);
-      }
-    }
-    if (!makes(maker)
-        || elements.size() != 1
-        || !(elements.iterator().next() instanceof TensorType row)
-        || !row.isStatic()
-        || row.dtype() == DType.STRING
-        || row.shape().rank() == Limits.MAX_RANK
-        || Forms.isEmpty(row.shape())
-        || !ops.stream().allMatch(node -> ((ListOp) node.op()).element().isCompatibleWith(row))) {
+    Table row =
+        makes(maker) && ops.stream().allMatch(node -> suits(node, maker)) ? elementOf(ops) : null;
+    if (row == null) {
       return null;
     }
-    long room = MAX_ELEMENTS / row.shape().elementCount();
-    HostArray reserved = maker.input(0).constant();
-    long length =
+    Size each = Size.product(row.dims());
+    List<Size> bound =
         stack
-            ? pushed(maker, pushes, row)
+            ? pushed(maker, ops, each)
             : kindOf(maker) == ListOp.Kind.UNSTACK
-                ? maker.input(0).tensorType().shape().toArray()[0]
-                : reserved == null ? -1 : reserved.getLong(0);
-    return length > 0 && length <= room
-        ? row.with(Shape.of(ShapeRules.splice(row.shape().toArray(), 0, 0, length)))
+                ? shapes.dims(maker.input(0))
+                : shapes.entries(maker.input(0));
+    return bound != null && fits(bound.get(0), each, MAX_ELEMENTS)
+        ? new Table(
+            row.dtype(), Stream.concat(Stream.of(bound.get(0)), row.dims().stream()).toList())
         : null;
   }
 
+  private static boolean suits(Node node, Node maker) {
+    return switch (kindOf(node)) {
+      case RESERVE, EMPTY, UNSTACK -> node == maker;
+      case GET, SET, STACK -> kindOf(maker) != ListOp.Kind.EMPTY;
+      case PUSH, POP -> kindOf(maker) == ListOp.Kind.EMPTY;
+      case LENGTH -> true;
+      case SET_GROWING, ZEROS_LIKE, ADD -> false;
+    };
+  }
+
+  /** Null unless all that the ops store is alike, and kernels can take it. */
+  private @Nullable Table elementOf(List<Node> ops) {
+    Table first = null;
+    for (Node node : ops) {
+      if (EnumSet.of(ListOp.Kind.UNSTACK, ListOp.Kind.SET, ListOp.Kind.PUSH)
+          .contains(kindOf(node))) {
+        Value stored =
+            node.input(kindOf(node) == ListOp.Kind.UNSTACK ? 0 : node.inputs().size() - 1);
+        List<Size> dims = shapes.dims(stored);
+        if (dims == null) {
+          return null;
+        }
+        Table own =
+            new Table(stored.tensorType().dtype(), dims.subList(makes(node) ? 1 : 0, dims.size()));
+        first = first == null ? own : first;
+        if (own.dtype() != first.dtype() || !shapes.areEqual(own.dims(), first.dims())) {
+          return null;
+        }
+      }
+    }
+    if (first == null
+        || first.dtype() == DType.STRING
+        || first.dims().size() == Limits.MAX_RANK
+        || first.dims().contains(Size.ZERO)) {
+      return null;
+    }
+    TensorType type = new TensorType(first.dtype(), Size.shapeOf(first.dims()));
+    return ops.stream().allMatch(node -> ((ListOp) node.op()).element().isCompatibleWith(type))
+        ? first
+        : null;
+  }
+
+  private boolean fits(Size length, Size each, long room) {
+    return shapes.conditions().isWithin(length, 1, room)
+        && shapes.conditions().isWithin(length.times(each), 1, room);
+  }
+
   /**
-   * A bound on the length of a list that one loop beside its maker pushes onto; negative if there
-   * is none.
+   * A bound on the length of a list that one loop beside its maker pushes onto; null if there is
+   * none.
    */
-  private long pushed(Node maker, List<Node> pushes, TensorType row) {
+  private @Nullable List<Size> pushed(Node maker, List<Node> ops, Size each) {
+    List<Node> pushes = ops.stream().filter(node -> kindOf(node) == ListOp.Kind.PUSH).toList();
     Node owner = pushes.size() == 1 ? owners.get(pushes.get(0)) : null;
     if (owner == null
         || !(owner.op() instanceof While loop)
         || owners.get(owner) != owners.get(maker)
         || !loop.body().nodes().contains(pushes.get(0))) {
-      return -1;
+      return null;
     }
-    List<Expr> inputs =
-        new GraphBuilder()
-            .wrap(
-                owner.inputs().stream()
-                    .<Operand>map(input -> Objects.requireNonNullElse(input.constant(), input))
-                    .toList());
-    long counted =
-        Objects.requireNonNullElse(new TurnBound(loop, inputs, true).turns().known(), -1L);
-    long guessed =
-        Objects.requireNonNullElse(new TurnBound(loop, inputs, false).turns().known(), -1L);
-    return counted >= 0 || guessed > MAX_GUESSED_ELEMENTS / row.shape().elementCount()
-        ? counted
-        : guessed;
+    List<Size> counted = turns(loop, owner.inputs(), true);
+    if (counted != null && !counted.get(0).is(-1)) {
+      return counted;
+    }
+    List<Size> guessed = turns(loop, owner.inputs(), false);
+    return guessed != null && fits(guessed.get(0), each, MAX_GUESSED_ELEMENTS) ? guessed : null;
+  }
+
+  private @Nullable List<Size> turns(While loop, List<Value> inputs, boolean countsOnly) {
+    List<Operand> operands =
+        inputs.stream()
+            .<Operand>map(input -> Objects.requireNonNullElse(input.constant(), input))
+            .toList();
+    Region bound =
+        Region.build(
+            List.of(),
+            (emitter, none) ->
+                List.of(new TurnBound(loop, emitter.wrap(operands), countsOnly).turns()));
+    shapes.enter(bound.graph(), bound.captures().stream().map(Value.class::cast).toList(), 0);
+    return shapes.entries(bound.graph().results().get(0));
   }
 }

@@ -1,9 +1,13 @@
 package dev.pantograph.compiler.internal.rewrite;
 
+import dev.pantograph.compiler.internal.shape.Shapes;
+import dev.pantograph.compiler.internal.shape.Steadiness;
+import dev.pantograph.compiler.internal.size.SizeTable;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.build.ControlFlow;
 import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.formula.Layouts;
+import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Graph;
@@ -15,7 +19,6 @@ import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.op.While;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
-import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -35,21 +38,29 @@ final class ListsAsRows {
   /** A list's stand-in, which goes no further than this pass. */
   private record Rows(ValueType type, Operand rows, Operand length) implements Operand {}
 
-  private final Map<Node, TensorType> makers;
+  private final Map<Node, ListWebs.Table> makers;
+  private final Steadiness steadiness;
 
-  private ListsAsRows(Map<Node, TensorType> makers) {
+  /** The function's own, in whose sizes those of the tables are given. */
+  private final List<Operand> parameters;
+
+  private ListsAsRows(
+      Map<Node, ListWebs.Table> makers, Steadiness steadiness, List<Operand> parameters) {
     this.makers = makers;
+    this.steadiness = steadiness;
+    this.parameters = parameters;
   }
 
-  static Graph apply(Graph graph) {
-    Map<Node, TensorType> makers = ListWebs.find(graph);
+  static Graph apply(Graph graph, Shapes shapes, Steadiness steadiness) {
+    Map<Node, ListWebs.Table> makers = ListWebs.find(graph, shapes, steadiness);
     return makers.isEmpty()
         ? graph
         : Region.build(
                 Operand.typesOf(graph.parameters()),
                 (emitter, parameters) ->
                     emitter.wrap(
-                        new ListsAsRows(makers).inline(emitter, graph, Expr.operands(parameters))))
+                        new ListsAsRows(makers, steadiness, Expr.operands(parameters))
+                            .inline(emitter, graph, Expr.operands(parameters))))
             .graph();
   }
 
@@ -62,7 +73,7 @@ final class ListsAsRows {
               && (makers.containsKey(node) || inputs.get(0) instanceof Rows)) {
             return list(here, node, inputs);
           }
-          return !Regions.isSteady(node)
+          return !steadiness.holdsFor(node)
               ? emitter.emit(node.op(), inputs, node.site())
               : node.op() instanceof While loop
                   ? loop(here, loop, inputs)
@@ -72,19 +83,18 @@ final class ListsAsRows {
 
   private List<Operand> list(Emitter emitter, Node node, List<Operand> inputs) {
     ValueType type = node.results().get(0).type();
-    TensorType made = makers.get(node);
+    ListWebs.Table made = makers.get(node);
     if (made != null) {
-      Expr zeros =
-          emitter
-              .wrap(HostArray.scalar(made.dtype(), 0))
-              .broadcastTo(emitter.wrap(HostArray.sizes(made.shape().toArray())));
+      Expr zero = emitter.wrap(HostArray.scalar(made.dtype(), 0));
+      List<Expr> sizes = SizeTable.express(made.dims(), emitter, parameters);
+      Expr length = ListWebs.kindOf(node) == ListOp.Kind.EMPTY ? zero.index(0) : sizes.get(0);
       return List.of(
           new Rows(
               type,
-              ListWebs.kindOf(node) == ListOp.Kind.UNSTACK ? inputs.get(0) : zeros.operand(),
-              HostArray.scalar(
-                  DType.INT32,
-                  ListWebs.kindOf(node) == ListOp.Kind.EMPTY ? 0 : made.shape().dim(0))));
+              ListWebs.kindOf(node) == ListOp.Kind.UNSTACK
+                  ? inputs.get(0)
+                  : zero.broadcastTo(Sizes.vector(emitter, sizes)).operand(),
+              length.cast(DType.INT32).operand()));
     }
     Rows list = (Rows) inputs.get(0);
     Expr rows = emitter.wrap(list.rows());

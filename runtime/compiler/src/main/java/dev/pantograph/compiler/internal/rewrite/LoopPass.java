@@ -1,5 +1,6 @@
 package dev.pantograph.compiler.internal.rewrite;
 
+import dev.pantograph.compiler.internal.shape.Steadiness;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.build.ControlFlow;
 import dev.pantograph.graph.internal.build.Region;
@@ -16,6 +17,7 @@ import dev.pantograph.graph.internal.op.Constant;
 import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.op.Cumulative;
 import dev.pantograph.graph.internal.op.Elementwise;
+import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.MatMul;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Order;
@@ -23,6 +25,7 @@ import dev.pantograph.graph.internal.op.Pad;
 import dev.pantograph.graph.internal.op.Reduce;
 import dev.pantograph.graph.internal.op.Reshape;
 import dev.pantograph.graph.internal.op.Scatter;
+import dev.pantograph.graph.internal.op.ShapeOf;
 import dev.pantograph.graph.internal.op.Slice;
 import dev.pantograph.graph.internal.op.Transpose;
 import dev.pantograph.graph.internal.op.While;
@@ -39,6 +42,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,15 +65,19 @@ final class LoopPass implements Emitter {
    */
   private final Set<Operand> totals = new HashSet<>();
 
-  private LoopPass(Emitter next, @Nullable Emitter outside) {
+  private final Steadiness steadiness;
+
+  private LoopPass(Emitter next, @Nullable Emitter outside, Steadiness steadiness) {
     this.next = next;
     this.outside = outside;
+    this.steadiness = steadiness;
   }
 
-  static Graph apply(Graph graph) {
+  static Graph apply(Graph graph, Steadiness steadiness) {
     return Region.build(
             Operand.typesOf(graph.parameters()),
-            (emitter, parameters) -> new LoopPass(emitter, null).inline(graph, parameters))
+            (emitter, parameters) ->
+                new LoopPass(emitter, null, steadiness).inline(graph, parameters))
         .graph();
   }
 
@@ -82,12 +90,12 @@ final class LoopPass implements Emitter {
       return outside.emit(op, inputs, site);
     }
     List<? extends Operand> results =
-        !Regions.isSteady(op, inputs)
+        !steadiness.holdsFor(op, inputs)
             ? add(op, inputs, site)
             : op instanceof While loop
                 ? loop(loop, inputs, site)
                 : ControlFlow.rewrite(
-                    next.at(site), op, inputs, inner -> new LoopPass(inner, null));
+                    next.at(site), op, inputs, inner -> new LoopPass(inner, null, steadiness));
     varying.addAll(results);
     return results;
   }
@@ -108,19 +116,19 @@ final class LoopPass implements Emitter {
             && isZeros(scatter.input(0))
             && scatter.input(1).tensorType().shape().equals(Shape.of(1))
             && total.type().equals(inputs.get(1 - side).type())
-            && scatter.result().type().isStatic();
+            && steadiness.fixes(scatter.result().type());
     Emitter here = next.at(site);
     List<? extends Operand> results =
         scatter == null || !oneRow
             ? next.emit(op, inputs, site)
             : List.of(
                 here.wrap(total)
-                    .reshape(scatter.result().tensorType().shape().toArray())
+                    .reshape(here.wrap(scatter.input(0)).sizes())
                     .apply(
                         Scatter.SCATTER_ADD,
                         here.wrap(scatter.input(1)),
                         here.wrap(scatter.input(2)))
-                    .reshape(total.tensorType().shape().toArray())
+                    .reshape(here.wrap(total).sizes())
                     .operand());
     totals.addAll(results);
     return results;
@@ -173,7 +181,7 @@ final class LoopPass implements Emitter {
         Region.build(
             types,
             (emitter, state) -> {
-              LoopPass pass = new LoopPass(emitter, this);
+              LoopPass pass = new LoopPass(emitter, this, steadiness);
               List<Operand> arguments = withState.apply(Expr.operands(state));
               pass.varying.addAll(Expr.operands(state));
               changing.stream()
@@ -188,7 +196,7 @@ final class LoopPass implements Emitter {
         Region.build(
             types,
             (emitter, state) ->
-                new LoopPass(emitter, null)
+                new LoopPass(emitter, null, steadiness)
                     .inline(loop.condition(), emitter.wrap(withState.apply(Expr.operands(state)))));
     return withState
         .apply(
@@ -205,9 +213,9 @@ final class LoopPass implements Emitter {
    * It must have no effect and be unable to fail, since the loop may never run. Nor may it
    * broadcast: storing that would cost more than computing it where it is used.
    */
-  private static boolean isWorthHoisting(Op op, List<? extends Operand> inputs) {
+  private boolean isWorthHoisting(Op op, List<? extends Operand> inputs) {
     if (!inputs.stream()
-        .allMatch(input -> input.type() instanceof TensorType type && type.isStatic())) {
+        .allMatch(input -> input.type() instanceof TensorType type && steadiness.fixes(type))) {
       return false;
     }
     boolean safe =
@@ -215,19 +223,36 @@ final class LoopPass implements Emitter {
             || op instanceof Reduce
             || op instanceof MatMul
             || op instanceof Convolution
-            || op instanceof Reshape
+            || (op instanceof Reshape && inputs.get(1).constant() != null)
             || op instanceof Transpose
             || op instanceof Concat
-            || op instanceof Pad
+            || (op instanceof Pad
+                && inputs.stream().skip(2).allMatch(widths -> widths.constant() != null))
             || op instanceof Cumulative
             || op instanceof Order
-            || (op instanceof Slice && inputs.get(1).constant() != null);
-    if (!safe || !(op.infer(inputs).get(0) instanceof TensorType result) || !result.isStatic()) {
+            || op instanceof ShapeOf
+            || isEntry(op, inputs)
+            || (op instanceof Slice
+                && inputs.stream().skip(1).allMatch(bounds -> bounds.constant() != null));
+    if (!safe
+        || !(op.infer(inputs).get(0) instanceof TensorType result)
+        || !steadiness.fixes(result)) {
       return false;
     }
     return !(op instanceof Elementwise)
         || (!(op instanceof Binary binary && binary.mayFail(result.dtype()))
             && inputs.stream()
                 .anyMatch(input -> input.tensorType().shape().equals(result.shape())));
+  }
+
+  /** Whether an op picks one size out of a shape. */
+  private static boolean isEntry(Op op, List<? extends Operand> inputs) {
+    HostArray index = op instanceof Gather ? inputs.get(1).constant() : null;
+    long[] entries = inputs.isEmpty() ? null : inputs.get(0).integers();
+    return index != null
+        && entries != null
+        && inputs.get(0).tensorType().shape().rank() == 1
+        && LongStream.of(index.toLongs())
+            .allMatch(position -> position >= 0 && position < entries.length);
   }
 }

@@ -1,26 +1,53 @@
 package dev.pantograph.compiler.internal.rewrite;
 
 import dev.pantograph.compiler.internal.plan.Target;
+import dev.pantograph.compiler.internal.shape.Shapes;
+import dev.pantograph.compiler.internal.shape.Steadiness;
+import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.graph.internal.build.Simplifier;
 import dev.pantograph.graph.internal.build.UnusedResults;
 import dev.pantograph.graph.internal.ir.Graph;
+import dev.pantograph.graph.internal.op.While;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.List;
+import java.util.function.UnaryOperator;
 
 /** The passes that a graph goes through before it is lowered. None changes a bit of any result. */
 public final class Preparation {
   private Preparation() {}
 
   public static Graph prepare(Graph graph, List<ValueType> argumentTypes, Target target) {
+    return prepare(graph, argumentTypes, target, new Conditions(argumentTypes));
+  }
+
+  /**
+   * The same for all calls that meet the conditions that it records.
+   *
+   * @throws Unpredictable if the graph must be compiled for exact types
+   */
+  public static Graph prepareOpen(Graph graph, Target target, Conditions conditions) {
+    return prepare(graph, Shapes.settledTypes(graph, conditions), target, conditions);
+  }
+
+  private static Graph prepare(
+      Graph graph, List<ValueType> types, Target target, Conditions conditions) {
     Forms forms = new Forms(target);
-    Graph simple = Simplifier.specialize(graph, argumentTypes, forms);
-    if (!Regions.hasLoop(simple)) {
+    UnaryOperator<Graph> simplify = each -> Simplifier.specialize(each, types, forms);
+    Graph simple = simplify.apply(graph);
+    if (!hasLoop(simple)) {
       return simple;
     }
-    Graph lean = UnusedResults.drop(LoopPass.apply(simple));
-    return Simplifier.specialize(
-        LoopPass.apply(Simplifier.specialize(ListsAsRows.apply(lean), argumentTypes, forms)),
-        argumentTypes,
-        forms);
+    Steadiness steadiness = Shapes.of(simple, conditions).steadiness();
+    Graph lean = UnusedResults.drop(LoopPass.apply(simple, steadiness));
+    Graph listless = ListsAsRows.apply(lean, Shapes.of(lean, conditions), steadiness);
+    return simplify.apply(LoopPass.apply(simplify.apply(listless), steadiness));
+  }
+
+  private static boolean hasLoop(Graph graph) {
+    return graph.nodes().stream()
+        .anyMatch(
+            node ->
+                node.op() instanceof While
+                    || node.op().regions().stream().anyMatch(Preparation::hasLoop));
   }
 }

@@ -4,18 +4,17 @@ import dev.pantograph.compiler.internal.nest.Launch;
 import dev.pantograph.compiler.internal.nest.Nest;
 import dev.pantograph.compiler.internal.nest.Walk;
 import dev.pantograph.compiler.internal.plan.Target;
+import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.compiler.internal.view.Buffers;
 import java.util.List;
 
-/** Chooses how work is divided on a target. */
-public final class Schedules {
+/** Chooses how work is divided on a target. Scratch is added to {@code buffers}. */
+public record Schedules(Target target, Buffers buffers, Conditions conditions) {
   /** The most elements of a tensor for which code is written out one by one. */
   public static final int MAX_UNROLLED = Unrolling.MAX_POINTS;
 
-  private Schedules() {}
-
-  /** The launches run one after another. Their scratch is added to {@code buffers}. */
-  public static List<Launch> of(Nest nest, Target target, Buffers buffers) {
+  /** The launches run one after another. */
+  public List<Launch> of(Nest nest) {
     if (target.hasWorkGroups()) {
       return WorkGroups.schedule(nest, target, buffers);
     }
@@ -23,10 +22,10 @@ public final class Schedules {
     Launch unrolled = Unrolling.schedule(nest, rules);
     return unrolled != null
         ? List.of(unrolled)
-        : Tiles.schedule(rules.withShortLines(nest), target, buffers, true);
+        : Tiles.schedule(rules.withShortLines(nest), this, true);
   }
 
-  public static List<Launch> of(Walk walk, Target target, Buffers buffers) {
+  public List<Launch> of(Walk walk) {
     return List.of(Walks.schedule(walk, target, buffers));
   }
 }

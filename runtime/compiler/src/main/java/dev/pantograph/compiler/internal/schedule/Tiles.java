@@ -77,12 +77,14 @@ final class Tiles {
    */
   private record Tile(Term chunk, List<Term> corner, Term rows, Term columns) {}
 
-  private Tiles(Nest nest, Target target, Buffers buffers, boolean divisible) {
+  private Tiles(Nest nest, Schedules schedules, boolean divisible) {
     this.nest = nest;
-    this.buffers = buffers;
+    Target target = schedules.target();
+    buffers = schedules.buffers();
     rules = new VectorRules(target.hasFma());
     extents = new Extents(nest);
-    sideways = suitsSideways();
+    sideways =
+        suitsSideways() && !schedules.conditions().isWithin(nest.rows(), 0, MIN_SIDEWAYS_ROWS - 1);
     passes = new Passes(nest, extents, rules, sideways ? -2 : -1);
     tiling = Tiling.of(nest, isCopy() ? 2 : passes.cost(), divisible);
     threads = tiling.chunks().is(1) ? 1 : target.threads();
@@ -124,23 +126,23 @@ final class Tiles {
    * Outputs that are accumulated take further launches: to reset them, and to combine the chunks'
    * copies.
    */
-  static List<Launch> schedule(Nest nest, Target target, Buffers buffers, boolean divisible) {
-    Tiles tiles = new Tiles(nest, target, buffers, divisible);
+  static List<Launch> schedule(Nest nest, Schedules schedules, boolean divisible) {
+    Tiles tiles = new Tiles(nest, schedules, divisible);
     Size copies = tiles.tiling.copies();
     List<Launch> before = new ArrayList<>();
     List<Launch> after = new ArrayList<>();
     for (Line.Accumulate total : nest.lines(Line.Accumulate.class)) {
       Buffer output = total.view().buffer();
       Buffer partial =
-          copies.is(1) ? output : buffers.tensor(output.dtype(), List.of(copies, output.size()));
+          copies.is(1)
+              ? output
+              : tiles.buffers.tensor(output.dtype(), List.of(copies, output.size()));
       tiles.partials.put(output, partial);
-      before.addAll(Schedules.of(NestWriter.reset(partial, total.kind()), target, buffers));
+      before.addAll(schedules.of(NestWriter.reset(partial, total.kind())));
       if (partial != output) {
         Nest combination = NestWriter.combine(partial, output, total.kind());
         after.addAll(
-            copies.isKnown()
-                ? Schedules.of(combination, target, buffers)
-                : schedule(combination, target, buffers, false));
+            copies.isKnown() ? schedules.of(combination) : schedule(combination, schedules, false));
       }
     }
     before.add(tiles.write());
@@ -149,8 +151,7 @@ final class Tiles {
   }
 
   private boolean suitsSideways() {
-    if (!nest.columns().isAtMost(MAX_SIDEWAYS_COLUMNS)
-        || nest.rows().isAtMost(MIN_SIDEWAYS_ROWS - 1)) {
+    if (!nest.columns().isAtMost(MAX_SIDEWAYS_COLUMNS)) {
       return false;
     }
     int gain = 0;

@@ -1,5 +1,11 @@
 package dev.pantograph.compiler.internal.size;
 
+import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.ir.Emitter;
+import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.op.Binary;
+import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.ArrayList;
@@ -98,5 +104,26 @@ public final class SizeTable {
             case MAX -> Math.max(values[left], values[entry.right()]);
           };
     }
+  }
+
+  /** Emits some sizes as int64 arithmetic on the shapes of a function's parameters. */
+  public static List<Expr> express(List<Size> sizes, Emitter emitter, List<Operand> parameters) {
+    SizeTable table = new SizeTable();
+    List<Integer> wanted = sizes.stream().map(table::positionOf).toList();
+    List<Expr> values = new ArrayList<>();
+    for (Entry entry : table.entries) {
+      int left = (int) entry.left();
+      values.add(
+          switch (entry.code()) {
+            case CONSTANT -> emitter.wrap(HostArray.scalar(DType.INT64, entry.left()));
+            case SYMBOL -> emitter.wrap(parameters.get(left)).size(entry.right());
+            case ADD -> values.get(left).add(values.get(entry.right()));
+            case MULTIPLY -> values.get(left).mul(values.get(entry.right()));
+            case FLOOR_DIV -> values.get(left).apply(Binary.FLOOR_DIV, values.get(entry.right()));
+            case MIN -> values.get(left).min(values.get(entry.right()));
+            case MAX -> values.get(left).max(values.get(entry.right()));
+          });
+    }
+    return wanted.stream().map(values::get).toList();
   }
 }

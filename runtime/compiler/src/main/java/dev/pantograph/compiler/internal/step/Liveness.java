@@ -2,6 +2,7 @@ package dev.pantograph.compiler.internal.step;
 
 import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.plan.Task;
+import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.compiler.internal.view.Buffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -13,7 +14,7 @@ import java.util.List;
  * Finds each buffer's last use, in branches and loops too. There its storage is let go, or handed
  * on. Once that is known of a loop, the loop may become one kernel.
  */
-record Liveness(Target target) {
+record Liveness(Target target, Conditions conditions) {
   List<Step> annotate(List<Step> block, List<Buffer> results) {
     return annotate(block, with(new BitSet(), results), List.of());
   }
@@ -83,7 +84,8 @@ record Liveness(Target target) {
                 loop.flag(),
                 annotate(loop.body(), afterBody, loop.state()),
                 null);
-        steps.addFirst(target.hasWorkGroups() ? annotated : LoopInliner.inline(annotated));
+        steps.addFirst(
+            target.hasWorkGroups() ? annotated : LoopInliner.inline(annotated, conditions));
       } else {
         release(step.buffers(), live, steps);
         steps.addFirst(step);

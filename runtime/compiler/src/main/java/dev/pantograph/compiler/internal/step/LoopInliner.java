@@ -8,6 +8,7 @@ import dev.pantograph.compiler.internal.nest.Failure;
 import dev.pantograph.compiler.internal.nest.Launch;
 import dev.pantograph.compiler.internal.nest.LaunchWriter;
 import dev.pantograph.compiler.internal.schedule.Schedules;
+import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.graph.DType;
@@ -36,11 +37,16 @@ final class LoopInliner implements Step.Visitor<Boolean> {
   /** The buffer whose storage each target of a move has. */
   private final Map<Buffer, Buffer> storage = new HashMap<>();
 
-  private LoopInliner() {}
+  private final Conditions conditions;
+  private final Map<Size, Term> sizes = new HashMap<>();
+
+  private LoopInliner(Conditions conditions) {
+    this.conditions = conditions;
+  }
 
   /** Takes a loop whose last uses are known, and gives it back with or without its kernel. */
-  static Step.Repeat inline(Step.Repeat loop) {
-    LoopInliner inliner = new LoopInliner();
+  static Step.Repeat inline(Step.Repeat loop, Conditions conditions) {
+    LoopInliner inliner = new LoopInliner(conditions);
     loop.state().forEach(buffer -> inliner.storage.put(buffer, buffer));
     if (!loop.state().stream().allMatch(Buffer::isRegular) || !inliner.repeat(loop)) {
       return loop;
@@ -54,6 +60,12 @@ final class LoopInliner implements Step.Visitor<Boolean> {
         loop.flag(),
         loop.body(),
         Scalars.replace(inliner.code.finish(Size.ONE, Size.ONE), outside));
+  }
+
+  private Term size(Size size) {
+    return size.isKnown()
+        ? Term.of((int) size.value())
+        : sizes.computeIfAbsent(size, code::argument);
   }
 
   private Buffer rootOf(Buffer buffer) {
@@ -71,9 +83,7 @@ final class LoopInliner implements Step.Visitor<Boolean> {
   @Override
   public Boolean launches(Step.Launches step) {
     for (Launch launch : step.launches()) {
-      if (!launch.items().isKnown()
-          || !(launch.items().is(1) || launch.work().isAtMost(2L * Launch.CHUNK_WORK))
-          || !launch.sizes().stream().allMatch(Size::isKnown)) {
+      if (!launch.items().is(1) && !conditions.isWithin(launch.work(), 0, 2L * Launch.CHUNK_WORK)) {
         return false;
       }
       Map<Term.Var, Term> arguments =
@@ -82,17 +92,14 @@ final class LoopInliner implements Step.Visitor<Boolean> {
                   Kernel.FROM,
                   Term.of(0),
                   Kernel.TO,
-                  Term.of((int) launch.items().value()),
+                  size(launch.items()),
                   Kernel.THREAD,
                   Term.of(0),
                   Kernel.FIRST_SITE,
                   Term.of(failures.size())));
       IntStream.range(0, launch.sizes().size())
           .forEach(
-              i ->
-                  arguments.put(
-                      launch.kernel().scalars().get(i),
-                      Term.of((int) launch.sizes().get(i).value())));
+              i -> arguments.put(launch.kernel().scalars().get(i), size(launch.sizes().get(i))));
       failures.addAll(launch.failures());
       new Transcriber(
               code,
@@ -116,7 +123,7 @@ final class LoopInliner implements Step.Visitor<Boolean> {
     List<Runnable> stores = new ArrayList<>();
     for (Step.Transfer copy : copies) {
       Size size = copy.to().size();
-      if (!copy.to().isRegular() || !size.isAtMost(MAX_COPIED)) {
+      if (!copy.to().isRegular() || !conditions.isWithin(size, 0, MAX_COPIED)) {
         return false;
       }
       if (size.isAtMost(Schedules.MAX_UNROLLED)) {
@@ -129,9 +136,7 @@ final class LoopInliner implements Step.Visitor<Boolean> {
       } else {
         code.add(
             new Stmt.Copy(
-                element(copy.from(), Term.of(0)),
-                element(copy.to(), Term.of(0)),
-                Term.of((int) size.value())));
+                element(copy.from(), Term.of(0)), element(copy.to(), Term.of(0)), size(size)));
       }
     }
     stores.forEach(Runnable::run);

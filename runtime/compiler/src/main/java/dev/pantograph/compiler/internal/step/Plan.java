@@ -4,6 +4,7 @@ import dev.pantograph.compiler.internal.lower.Lowering;
 import dev.pantograph.compiler.internal.plan.Group;
 import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.rewrite.Preparation;
+import dev.pantograph.compiler.internal.schedule.Schedules;
 import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.compiler.internal.view.Buffers;
@@ -41,9 +42,10 @@ public record Plan(
     Lowering.Lowered lowered = Lowering.lower(prepared, target, buffers, conditions);
     List<View> results = lowered.body().results();
     List<Step> steps =
-        new Liveness(target)
+        new Liveness(target, conditions)
             .annotate(
-                new Sequencer(target, buffers).steps(lowered.body().groups()),
+                new Sequencer(new Schedules(target, buffers, conditions))
+                    .steps(lowered.body().groups()),
                 results.stream().map(View::buffer).toList());
     return new Plan(buffers.all(), lowered.parameters(), steps, results);
   }

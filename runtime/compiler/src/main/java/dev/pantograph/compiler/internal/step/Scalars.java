@@ -19,6 +19,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /**
  * Replaces each small array of a kernel by variables, if every index into it is a literal. The
@@ -80,9 +81,12 @@ final class Scalars {
         }
       }
     }
+    Map<Term.Var, Term> sizes = new HashMap<>();
+    IntStream.range(0, launch.sizes().size())
+        .forEach(i -> sizes.put(kernel.scalars().get(i), code.argument(launch.sizes().get(i))));
     new Transcriber(
             code,
-            Map.of(),
+            sizes,
             load ->
                 elements.containsKey(load)
                     ? requireNonNull(elements.get(load))

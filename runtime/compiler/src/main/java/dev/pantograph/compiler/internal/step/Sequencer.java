@@ -3,20 +3,18 @@ package dev.pantograph.compiler.internal.step;
 import dev.pantograph.compiler.internal.nest.Nest;
 import dev.pantograph.compiler.internal.plan.Group;
 import dev.pantograph.compiler.internal.plan.Space;
-import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.plan.Task;
 import dev.pantograph.compiler.internal.plan.Work;
 import dev.pantograph.compiler.internal.schedule.Schedules;
 import dev.pantograph.compiler.internal.schedule.WorkGroups;
 import dev.pantograph.compiler.internal.view.Buffer;
-import dev.pantograph.compiler.internal.view.Buffers;
 import dev.pantograph.compiler.internal.view.View;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 
 /** Turns groups into steps, and has their work scheduled. */
-record Sequencer(Target target, Buffers buffers) {
+record Sequencer(Schedules schedules) {
   List<Step> steps(List<Group> groups) {
     List<Step> steps = new ArrayList<>();
     groups.forEach(group -> add(group, group.first().work(), steps));
@@ -34,11 +32,11 @@ record Sequencer(Target target, Buffers buffers) {
                       new Space(pointwise.target().squeezed().dims(), false),
                       group.outputs()))
               .nest();
-      steps.add(new Step.Launches(group, Schedules.of(nest, target, buffers)));
+      steps.add(new Step.Launches(group, schedules.of(nest)));
     } else if (work instanceof Work.Nested nested) {
-      steps.add(new Step.Launches(group, Schedules.of(nested.nest(), target, buffers)));
+      steps.add(new Step.Launches(group, schedules.of(nested.nest())));
     } else if (work instanceof Work.Walking walking) {
-      steps.add(new Step.Launches(group, Schedules.of(walking.walk(), target, buffers)));
+      steps.add(new Step.Launches(group, schedules.of(walking.walk())));
     } else if (work instanceof Work.Update update) {
       steps.add(move(task.inputs(), task.outputs(), true));
       add(group, update.change(), steps);
@@ -48,7 +46,7 @@ record Sequencer(Target target, Buffers buffers) {
               group,
               group.space() == null
                   ? null
-                  : WorkGroups.epilogue(group.nest(), task.output(), target)));
+                  : WorkGroups.epilogue(group.nest(), task.output(), schedules.target())));
     } else if (work instanceof Work.Sort) {
       steps.add(new Step.Sort(group));
     } else if (work instanceof Work.HostCall call) {

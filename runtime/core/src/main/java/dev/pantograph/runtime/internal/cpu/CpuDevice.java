@@ -1,8 +1,8 @@
 package dev.pantograph.runtime.internal.cpu;
 
-import dev.pantograph.compiler.internal.lower.Unpredictable;
 import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.rewrite.Preparation;
+import dev.pantograph.compiler.internal.shape.Unpredictable;
 import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.compiler.internal.step.Plan;
 import dev.pantograph.graph.DType;
@@ -153,7 +153,7 @@ public final class CpuDevice implements Device {
             Preparation.prepare(graph, argumentTypes, target), new Conditions(argumentTypes));
   }
 
-  PlanRunner runnerOf(Graph prepared, Conditions conditions) {
+  private PlanRunner runnerOf(Graph prepared, Conditions conditions) {
     return new PlanRunner(
         Plan.of(RowWrites.rewrite(prepared, this), target, conditions), new CpuBackend(this));
   }
@@ -163,8 +163,7 @@ public final class CpuDevice implements Device {
     try {
       return interpreted
           ? null
-          : runnerOf(
-              Preparation.prepare(graph, Operand.typesOf(graph.parameters()), target), conditions);
+          : runnerOf(Preparation.prepareOpen(graph, target, conditions), conditions);
     } catch (Unpredictable | PantographException | ArithmeticException e) {
       return null;
     }

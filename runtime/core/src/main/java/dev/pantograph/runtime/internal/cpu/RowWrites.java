@@ -2,15 +2,14 @@ package dev.pantograph.runtime.internal.cpu;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.pantograph.compiler.internal.lower.Unpredictable;
-import dev.pantograph.compiler.internal.rewrite.Regions;
-import dev.pantograph.compiler.internal.size.Conditions;
+import dev.pantograph.compiler.internal.shape.Steadiness;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.build.GraphBuilder;
 import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.formula.Layouts;
 import dev.pantograph.graph.internal.formula.Selections;
+import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Graph;
@@ -33,9 +32,9 @@ import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.HostVariable;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ResourceType;
-import dev.pantograph.graph.internal.value.ShapeRules;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
+import dev.pantograph.runtime.internal.device.Executable;
 import dev.pantograph.runtime.internal.device.PlanRunner;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -59,7 +58,7 @@ final class RowWrites {
   /** What changes more than this share of the rows is faster as a whole. */
   private static final int SPARSE = 4;
 
-  /** Writing all of so many elements costs less than planning each number of rows on its own. */
+  /** An unknown number of rows is taken to be few only in a table of more elements than this. */
   private static final int SMALL_TABLE = 1 << 18;
 
   /**
@@ -72,7 +71,7 @@ final class RowWrites {
    * {@code (variable, indices, updates) -> ()}. A scatter checks every index before it writes, and
    * cannot be cancelled.
    */
-  record Write(PlanRunner scatter) implements Opaque.Kernel {
+  record Write(Executable scatter) implements Opaque.Kernel {
     @Override
     public List<ValueType> infer(List<? extends Operand> inputs) {
       return List.of();
@@ -85,17 +84,19 @@ final class RowWrites {
 
     @Override
     public List<Datum> run(List<Datum> inputs) {
-      ((HostVariable) inputs.get(0))
-          .modify(
-              value -> {
-                if (((HostArray)
-                            scatter.run(List.of(value, inputs.get(1), inputs.get(2)), true).get(0))
-                        .storage()
-                    != value.storage()) {
-                  throw new IllegalStateException(
-                      "a scatter did not take the storage that it was given");
-                }
-              });
+      HostVariable variable = (HostVariable) inputs.get(0);
+      if (((HostArray) inputs.get(1)).size() > 0) {
+        variable.modify(
+            value -> {
+              List<Datum> arguments = List.of(value, inputs.get(1), inputs.get(2));
+              Datum changed =
+                  ((PlanRunner) scatter.programFor(arguments)).run(arguments, true).get(0);
+              if (((HostArray) changed).storage() != value.storage()) {
+                throw new IllegalStateException(
+                    "a scatter did not take the storage that it was given");
+              }
+            });
+      }
       return List.of();
     }
   }
@@ -108,27 +109,16 @@ final class RowWrites {
 
   private final CpuDevice device;
 
-  /** Whether the function leaves sizes open. */
-  private final boolean generic;
-
-  private RowWrites(CpuDevice device, boolean generic) {
+  private RowWrites(CpuDevice device) {
     this.device = device;
-    this.generic = generic;
   }
 
-  /**
-   * Takes a simplified graph.
-   *
-   * @throws Unpredictable if an unknown number of a large table's rows is written
-   */
+  /** Takes a simplified graph. */
   static Graph rewrite(Graph graph, CpuDevice device) {
     if (!mayApply(graph)) {
       return graph;
     }
-    RowWrites pass =
-        new RowWrites(
-            device,
-            !graph.parameters().stream().allMatch(parameter -> parameter.type().isStatic()));
+    RowWrites pass = new RowWrites(device);
     graph
         .parameters()
         .forEach(
@@ -152,7 +142,7 @@ final class RowWrites {
 
   private Op withinRegions(Node node) {
     Op op = node.op();
-    if (!Regions.isSteady(node)) {
+    if (!Steadiness.OPEN.holdsFor(node)) {
       return op;
     }
     List<Graph> regions = op.regions().stream().map(region -> rewrite(region, device)).toList();
@@ -218,27 +208,24 @@ final class RowWrites {
   }
 
   /** Whether a scatter has a kernel, and few indices even with so many more. */
-  private boolean isSparse(Node scatter, long more) {
-    Shape table = scatter.result().tensorType().shape();
-    Unpredictable.unless(
-        !generic
-            || scatter.input(1).type().isStatic()
-            || !table.isFullyKnown()
-            || table.elementCount() <= SMALL_TABLE);
-    return scatter.inputs().stream()
-            .allMatch(
-                input ->
-                    input.type().isStatic()
-                        && input.tensorType().dtype() != DType.STRING
-                        && input.tensorType().shape().elementCount() > 0)
-        && scatter.input(1).tensorType().shape().dim(0) + more
-            <= scatter.result().tensorType().shape().dim(0) / SPARSE;
+  private static boolean isSparse(Node scatter, long more) {
+    TensorType table = scatter.result().tensorType();
+    if (!table.isStatic()
+        || table.dtype() == DType.STRING
+        || table.shape().elementCount() == 0
+        || !scatter.inputs().stream().allMatch(input -> Steadiness.OPEN.fixes(input.type()))) {
+      return false;
+    }
+    long count = scatter.input(1).tensorType().shape().toArray()[0];
+    return count == Shape.UNKNOWN_SIZE
+        ? table.shape().elementCount() > SMALL_TABLE
+        : count > 0 && count + more <= table.shape().dim(0) / SPARSE;
   }
 
   private void write(Scatter op, Expr variable, Expr indices, Expr updates, Site site) {
     TensorType table = ((ResourceType) variable.type()).value();
     List<ValueType> types = List.of(table, indices.type(), updates.type());
-    PlanRunner scatter = device.runnerOf(Region.of(op, types), new Conditions(types));
+    Executable scatter = Executable.of(Region.of(op, types), device);
     variable
         .emitter()
         .at(site)
@@ -331,7 +318,7 @@ final class RowWrites {
         base != null && base.op() == Scatter.SCATTER_ADD && isSparse(base, count);
         base = base.input(0).node()) {
       chain.push(base);
-      count += base.input(1).tensorType().shape().dim(0);
+      count += Math.max(0, base.input(1).tensorType().shape().toArray()[0]);
     }
     if (base == null
         || !(base.op() instanceof Broadcast)
@@ -346,10 +333,9 @@ final class RowWrites {
                 .toList(),
             0);
     Expr slots = Selections.lastPositions(indices);
-    Expr values =
-        fill.broadcastTo(
-            fill.indices(
-                ShapeRules.splice(last.result().tensorType().shape().toArray(), 0, 1, count)));
+    List<Expr> sizes = Sizes.of(emitter.wrap(operand(last.result())));
+    sizes.set(0, indices.size(0));
+    Expr values = fill.broadcastTo(Sizes.vector(emitter, sizes));
     Expr begin = fill.index(0);
     for (Node scatter : chain) {
       Expr updates = emitter.wrap(operand(scatter.input(2)));

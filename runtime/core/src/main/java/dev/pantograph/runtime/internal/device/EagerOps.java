@@ -1,17 +1,11 @@
 package dev.pantograph.runtime.internal.device;
 
+import static dev.pantograph.compiler.internal.shape.ShapeInference.decidesShape;
+
 import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.ir.Graph;
-import dev.pantograph.graph.internal.op.Broadcast;
 import dev.pantograph.graph.internal.op.Constant;
-import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.op.Op;
-import dev.pantograph.graph.internal.op.Pad;
-import dev.pantograph.graph.internal.op.RandomDraw;
-import dev.pantograph.graph.internal.op.Range;
-import dev.pantograph.graph.internal.op.Reshape;
-import dev.pantograph.graph.internal.op.Segment;
-import dev.pantograph.graph.internal.op.Slice;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.ValueType;
@@ -34,19 +28,6 @@ public final class EagerOps {
 
   public EagerOps(Device device) {
     this.device = device;
-  }
-
-  public static boolean decidesShape(Op op, int input) {
-    if (op instanceof Reshape || op instanceof Broadcast) {
-      return input >= 1;
-    }
-    if (op instanceof Slice
-        || op instanceof Pad
-        || op instanceof Segment
-        || op instanceof Convolution) {
-      return input >= 2;
-    }
-    return op instanceof Range || (op instanceof RandomDraw && input == 0);
   }
 
   public List<Datum> run(Op op, List<Datum> inputs) {

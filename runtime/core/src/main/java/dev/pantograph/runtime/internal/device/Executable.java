@@ -7,6 +7,7 @@ import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -30,9 +31,20 @@ public final class Executable {
     this.compiler = compiler;
   }
 
-  /** A graph whose parameters may have unknown sizes. */
+  /**
+   * A graph whose parameters may have unknown sizes. Calls share programs where the device can
+   * follow those.
+   */
   public static Executable of(Graph graph, Device device) {
-    return new Executable(types -> device.compile(graph, types));
+    GenericFunction generic =
+        graph.parameters().stream().allMatch(parameter -> parameter.type().isStatic())
+            ? null
+            : new GenericFunction(graph, device, new AtomicInteger());
+    return new Executable(
+        types -> {
+          Program shared = generic == null ? null : generic.programFor(types);
+          return shared != null ? shared : device.compile(graph, types);
+        });
   }
 
   /** A single op as a function of its inputs. */
@@ -41,12 +53,16 @@ public final class Executable {
   }
 
   public List<Datum> run(List<Datum> arguments) {
+    return programFor(arguments).run(arguments);
+  }
+
+  public Program programFor(List<Datum> arguments) {
     Specialization match = latest;
     if (match == null || !areOf(match.types(), arguments)) {
       match = specialize(Operand.typesOf(arguments));
       latest = match;
     }
-    return match.program().run(arguments);
+    return match.program();
   }
 
   /**

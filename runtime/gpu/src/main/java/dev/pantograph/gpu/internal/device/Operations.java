@@ -1,5 +1,6 @@
 package dev.pantograph.gpu.internal.device;
 
+import dev.pantograph.compiler.internal.shape.ShapeInference;
 import dev.pantograph.gpu.internal.source.ProductKernels;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
@@ -49,7 +50,6 @@ import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.ResourceType;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
-import dev.pantograph.runtime.internal.device.EagerOps;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -80,7 +80,8 @@ final class Operations implements Op.Visitor<List<Datum>> {
   static List<Datum> run(GpuDevice device, Op op, List<Datum> inputs, Site site) {
     List<Datum> sized =
         IntStream.range(0, inputs.size())
-            .mapToObj(i -> EagerOps.decidesShape(op, i) ? inputs.get(i).onHost() : inputs.get(i))
+            .mapToObj(
+                i -> ShapeInference.decidesShape(op, i) ? inputs.get(i).onHost() : inputs.get(i))
             .toList();
     Operations operations = new Operations(device, sized, op.infer(sized), site);
     return operations.belongsOnHost(op) ? operations.onHost(op) : op.accept(operations);
@@ -98,7 +99,7 @@ final class Operations implements Op.Visitor<List<Datum>> {
         types.stream().filter(TensorType.class::isInstance).map(TensorType.class::cast).toList();
     List<TensorType> data =
         IntStream.range(0, inputs.size())
-            .filter(i -> !EagerOps.decidesShape(op, i))
+            .filter(i -> !ShapeInference.decidesShape(op, i))
             .mapToObj(i -> inputs.get(i).type())
             .filter(TensorType.class::isInstance)
             .map(TensorType.class::cast)

@@ -1,4 +1,4 @@
-package dev.pantograph.compiler.internal.lower;
+package dev.pantograph.compiler.internal.shape;
 
 /**
  * Some size of a function cannot be told from its arguments' sizes, or those are unusual or

@@ -1,7 +1,7 @@
-package dev.pantograph.compiler.internal.lower;
+package dev.pantograph.compiler.internal.shape;
 
-import dev.pantograph.compiler.internal.rewrite.ConvolutionForms;
 import dev.pantograph.compiler.internal.size.Size;
+import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.op.ArgReduce;
 import dev.pantograph.graph.internal.op.Binary;
@@ -51,9 +51,28 @@ import org.jspecify.annotations.Nullable;
  * The sizes of a node's result, from those of its inputs. Whatever the op requires of them becomes
  * a condition of the plan.
  */
-record ShapeInference(Shapes shapes, Node node) implements Op.Visitor<List<Size>> {
-  /** Stands for results whose types tell all. */
-  static final List<Size> FIXED = List.of(Size.of(-1));
+public record ShapeInference(Shapes shapes, Node node) implements Op.Visitor<List<Size>> {
+  /** Stands for results of which nothing is known beyond their types. */
+  static final List<Size> NO_RULE = List.of(Size.of(-1));
+
+  /** Whether the value of an input, rather than its type, decides the shape of an op's result. */
+  public static boolean decidesShape(Op op, int input) {
+    if (op instanceof Reshape || op instanceof Broadcast) {
+      return input >= 1;
+    }
+    if (op instanceof Slice
+        || op instanceof Pad
+        || op instanceof Segment
+        || op instanceof Convolution) {
+      return input >= 2;
+    }
+    return op instanceof Range || (op instanceof RandomDraw && input == 0);
+  }
+
+  /** Whether at most the batch of an image is unknown. */
+  public static boolean hasKnownCells(Shape image) {
+    return image.hasRank() && image.rank() == 4 && IntStream.range(1, 4).allMatch(image::isKnown);
+  }
 
   private static List<Size> known(@Nullable List<Size> sizes) {
     if (sizes == null) {
@@ -71,7 +90,7 @@ record ShapeInference(Shapes shapes, Node node) implements Op.Visitor<List<Size>
   }
 
   private void atMost(Size a, Size b) {
-    Unpredictable.unless(shapes.conditions.isAtMost(a, b));
+    Unpredictable.unless(shapes.conditions().isAtMost(a, b));
   }
 
   private void same(List<Size> a, List<Size> b) {
@@ -109,14 +128,6 @@ record ShapeInference(Shapes shapes, Node node) implements Op.Visitor<List<Size>
         .mapToObj(this::dims)
         .reduce(this::broadcast)
         .orElseThrow();
-  }
-
-  /** For an op that has no rule, and so must neither take nor give an unknown size. */
-  private List<Size> fixed() {
-    Unpredictable.unless(
-        Stream.concat(node.inputs().stream(), node.results().stream())
-            .allMatch(value -> value.type().isStatic()));
-    return FIXED;
   }
 
   @Override
@@ -161,57 +172,57 @@ record ShapeInference(Shapes shapes, Node node) implements Op.Visitor<List<Size>
 
   @Override
   public List<Size> constant(Constant op) {
-    return fixed();
+    return NO_RULE;
   }
 
   @Override
   public List<Size> identity(Identity op) {
-    return fixed();
+    return NO_RULE;
   }
 
   @Override
   public List<Size> newVariable(NewVariable op) {
-    return fixed();
+    return NO_RULE;
   }
 
   @Override
   public List<Size> variable(VariableOp op) {
-    return fixed();
+    return NO_RULE;
   }
 
   @Override
   public List<Size> collective(Collective op) {
-    return fixed();
+    return NO_RULE;
   }
 
   @Override
   public List<Size> list(ListOp op) {
-    return fixed();
+    return NO_RULE;
   }
 
   @Override
   public List<Size> conditional(Conditional op) {
-    return fixed();
+    return NO_RULE;
   }
 
   @Override
   public List<Size> loop(While op) {
-    return fixed();
+    return NO_RULE;
   }
 
   @Override
   public List<Size> call(Call op) {
-    return fixed();
+    return NO_RULE;
   }
 
   @Override
   public List<Size> opaque(Opaque op) {
-    return fixed();
+    return NO_RULE;
   }
 
   @Override
   public List<Size> check(Check op) {
-    return FIXED;
+    return NO_RULE;
   }
 
   @Override
@@ -246,9 +257,8 @@ record ShapeInference(Shapes shapes, Node node) implements Op.Visitor<List<Size>
   public List<Size> convolution(Convolution op) {
     Unpredictable.unless(
         op.result() != Convolution.Result.IMAGE
-            && ConvolutionForms.hasKnownCells(node.input(0))
-            && ConvolutionForms.hasKnownCells(node.input(1))
-            && ConvolutionForms.hasKnownCells(node.result()));
+            && Stream.of(node.input(0), node.input(1), node.result())
+                .allMatch(image -> hasKnownCells(image.tensorType().shape())));
     if (op.result() == Convolution.Result.FILTER) {
       shapes.same(dims(0).get(0), dims(1).get(0));
       return entries(2);

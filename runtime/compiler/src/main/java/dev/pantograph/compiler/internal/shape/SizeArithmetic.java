@@ -1,4 +1,4 @@
-package dev.pantograph.compiler.internal.lower;
+package dev.pantograph.compiler.internal.shape;
 
 import static java.util.Objects.requireNonNull;
 
@@ -58,7 +58,7 @@ record SizeArithmetic(Shapes shapes, Node node) {
       entries.forEach(
           entry ->
               Unpredictable.unless(
-                  shapes.conditions.isWithin(entry, Integer.MIN_VALUE, Integer.MAX_VALUE)));
+                  shapes.conditions().isWithin(entry, Integer.MIN_VALUE, Integer.MAX_VALUE)));
     }
     return entries;
   }
@@ -145,7 +145,7 @@ record SizeArithmetic(Shapes shapes, Node node) {
   }
 
   private @Nullable Size apply(Elementwise op, Size a, Size b, Size last) {
-    Conditions conditions = shapes.conditions;
+    Conditions conditions = shapes.conditions();
     if (op instanceof Select) {
       return a.is(0) ? last : b;
     }
@@ -180,7 +180,7 @@ record SizeArithmetic(Shapes shapes, Node node) {
 
   private Size quotient(Size a, Size b) {
     Unpredictable.unless(
-        shapes.conditions.isAtMost(Size.ZERO, a) && shapes.conditions.isAtMost(Size.ONE, b));
+        shapes.conditions().isAtMost(Size.ZERO, a) && shapes.conditions().isAtMost(Size.ONE, b));
     return a.over(b);
   }
 
