@@ -1,8 +1,10 @@
 package dev.pantograph.benchmarks;
 
+import dev.pantograph.compiler.internal.kernel.Pairing;
 import dev.pantograph.graph.DType;
+import dev.pantograph.runtime.internal.codegen.LeftOrder;
 import dev.pantograph.runtime.internal.codegen.MicroKernel;
-import dev.pantograph.runtime.internal.codegen.ProductTile;
+import dev.pantograph.runtime.internal.codegen.ProductCode;
 import dev.pantograph.runtime.internal.codegen.Warmer;
 import java.util.concurrent.TimeUnit;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -28,14 +30,15 @@ public class PeakBenchmark {
   private static final int DEPTH = 128;
 
   private final MicroKernel kernel = warmKernel();
-  private final float[] left = new float[kernel.rows() * ProductTile.DEPTH];
+  private final float[] left = new float[LeftOrder.PANEL_SIZE];
   private final float[] right = new float[kernel.columns() * DEPTH];
   private final float[] tile = new float[kernel.rows() * kernel.columns()];
   private final float[] source = new float[FLOATS];
 
   private static MicroKernel warmKernel() {
-    Warmer.await(MicroKernel.of(DType.FLOAT32)::promote);
-    return MicroKernel.of(DType.FLOAT32).use(0);
+    ProductCode code = ProductCode.of(Pairing.matmul(DType.FLOAT32), LeftOrder.BY_ROW);
+    Warmer.await(code::promote);
+    return code.use(1, 0).tall();
   }
 
   /** An operation for each nanosecond is a GFLOP/s. */

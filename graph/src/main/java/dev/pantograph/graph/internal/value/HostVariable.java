@@ -88,11 +88,12 @@ public final class HostVariable implements Datum {
    */
   public synchronized void modify(Consumer<HostArray> change) {
     Version now = current();
-    if (!now.own() || loans > 0) {
-      now = new Version(now.array().copy(), true);
-      loans = 0;
-      version = now;
-    }
+    boolean shared = !now.own() || loans > 0;
+    // Either way it is a new object, since what is derived from a value is remembered by that.
+    now =
+        new Version(shared ? now.array().copy() : now.array().reshaped(now.array().shape()), true);
+    loans = 0;
+    version = now;
     change.accept(now.array());
   }
 

@@ -8,6 +8,7 @@ import dev.pantograph.compiler.internal.nest.NestWriter;
 import dev.pantograph.compiler.internal.plan.Task;
 import dev.pantograph.compiler.internal.plan.Work;
 import dev.pantograph.compiler.internal.rewrite.ConvolutionForms;
+import dev.pantograph.compiler.internal.rewrite.Iteration;
 import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.compiler.internal.view.Layout;
@@ -170,7 +171,12 @@ record OpLowering(Lowering graph, Node node) implements Op.Visitor<List<View>> {
 
   @Override
   public List<View> reduce(Reduce op) {
-    return lowered(1, () -> tasks().reduce(op.kind(), input(0), op.axes(), dims()));
+    return lowered(
+        1,
+        () -> {
+          View product = Pairings.lower(graph, op, node.input(0), dims());
+          return product != null ? product : tasks().reduce(op.kind(), input(0), op.axes(), dims());
+        });
   }
 
   @Override
@@ -529,6 +535,11 @@ record OpLowering(Lowering graph, Node node) implements Op.Visitor<List<View>> {
 
   @Override
   public List<View> opaque(Opaque op) {
-    return hostCall();
+    if (!(op.kernel() instanceof Iteration iteration)) {
+      return hostCall();
+    }
+    List<View> inputs = graph.wholeViews(node.inputs());
+    List<Buffer> outputs = outputs();
+    return add(new Iterations(tasks()).lower(iteration, inputs, outputs), inputs, outputs);
   }
 }

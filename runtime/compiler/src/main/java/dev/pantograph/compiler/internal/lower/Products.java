@@ -2,6 +2,8 @@ package dev.pantograph.compiler.internal.lower;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.pantograph.compiler.internal.kernel.Array;
+import dev.pantograph.compiler.internal.kernel.Pairing;
 import dev.pantograph.compiler.internal.plan.Work;
 import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.compiler.internal.view.View;
@@ -51,7 +53,10 @@ record Products(Tasks tasks) {
             .conditions()
             .isWithin(Size.product(dims).times(k), 0, Integer.MAX_VALUE / 2)) {
       return tasks.add(
-          "matMul", new Work.Product(false), List.of(left, right), tasks.buffer(dtype, dims));
+          "matMul",
+          new Work.Product(Pairing.matmul(Array.loaded(dtype)), false),
+          List.of(left, right),
+          tasks.buffer(dtype, dims));
     }
     // The inner axis, of [m, k, n] or [m, n, k], is the one along which the larger operand is
     // contiguous.
@@ -108,7 +113,7 @@ record Products(Tasks tasks) {
     View product =
         tasks.add(
             "convolution",
-            new Work.Product(true),
+            new Work.Product(Pairing.matmul(image.dtype()), true),
             List.of(
                 View.of(image.buffer(), responds ? patches.layout() : patches.transposed()), right),
             tasks.buffer(

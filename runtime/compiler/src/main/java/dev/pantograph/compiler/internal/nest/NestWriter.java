@@ -155,7 +155,7 @@ public final class NestWriter {
     }
     List<Line> all = new ArrayList<>(kept);
     all.replaceAll(line -> line.map(layout -> over(merged, layout.select(innermost))));
-    return new Nest(merged, byRow, all);
+    return new Nest(merged, byRow, all, null);
   }
 
   private boolean isEven(List<Layout> layouts, int outer, int inner) {

@@ -77,7 +77,9 @@ public final class Fuser {
           || task.work() instanceof Work.Branch
           || task.work() instanceof Work.Loop) {
         for (View input :
-            task.work() instanceof Work.Update ? task.inputs().subList(0, 1) : task.inputs()) {
+            task.work() instanceof Work.Update
+                ? task.inputs().subList(0, task.outputs().size())
+                : task.inputs()) {
           usesOf(input.buffer()).forEach(use -> follow(use.reader(), task));
         }
       }

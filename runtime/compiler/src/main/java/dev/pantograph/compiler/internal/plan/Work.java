@@ -1,5 +1,6 @@
 package dev.pantograph.compiler.internal.plan;
 
+import dev.pantograph.compiler.internal.kernel.Pairing;
 import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.compiler.internal.nest.Nest;
 import dev.pantograph.compiler.internal.nest.NestWriter;
@@ -42,8 +43,8 @@ public sealed interface Work {
   record Walking(Walk walk) implements Work {}
 
   /**
-   * Changes a part of the output, which starts as the first input, and takes its storage if nothing
-   * else needs that.
+   * Changes the outputs, which start as the first inputs, and take their storage if nothing else
+   * needs that.
    */
   record Update(Work change) implements Work {}
 
@@ -51,7 +52,7 @@ public sealed interface Work {
    * A matmul, whose inputs have the result's leading axes and are already transposed. For a
    * convolution, the left one's rows and columns each run over three axes.
    */
-  record Product(boolean ofPatches) implements Work {}
+  record Product(Pairing pairing, boolean ofPatches) implements Work {}
 
   /** The first positions of an {@link Order}: as many as the output has room for. */
   record Sort() implements Work {}

@@ -40,7 +40,8 @@ public final class Preparation {
     Steadiness steadiness = Shapes.of(simple, conditions).steadiness();
     Graph lean = UnusedResults.drop(LoopPass.apply(simple, steadiness));
     Graph listless = ListsAsRows.apply(lean, Shapes.of(lean, conditions), steadiness);
-    return simplify.apply(LoopPass.apply(simplify.apply(listless), steadiness));
+    Graph hoisted = LoopPass.apply(simplify.apply(listless), steadiness);
+    return simplify.apply(target.hasWorkGroups() ? hoisted : LoopFission.apply(hoisted));
   }
 
   private static boolean hasLoop(Graph graph) {

@@ -56,7 +56,8 @@ final class Passes {
     this.extents = extents;
     this.rules = rules;
     this.laneAxis = laneAxis;
-    List<Line> placed = nest.lines().stream().filter(line -> !isFree(line)).toList();
+    List<Line> placed =
+        nest.lines().stream().filter(line -> nest.isState(line) || !isFree(line)).toList();
     int gain = 0;
     int copies = 0;
     for (Line line : placed) {
@@ -67,7 +68,11 @@ final class Passes {
       }
     }
     scalar = copies > 0 && gain <= 2 * copies;
-    placed.forEach(this::schedule);
+    int stateRead = 0;
+    for (Line line : placed) {
+      schedule(line, line instanceof Line.Write ? stateRead : 0);
+      stateRead = nest.isState(line) ? all.size() - 1 : stateRead;
+    }
   }
 
   /** Roughly how many instructions all loops take for each point. */
@@ -150,10 +155,10 @@ final class Passes {
             : 1;
   }
 
-  private void schedule(Line line) {
+  private void schedule(Line line, int first) {
     List<Line> inputs = new ArrayList<>();
     int width = scalar ? VectorRules.SCALAR : ownWidth(line);
-    int earliest = 0;
+    int earliest = first;
     for (Deque<Line> pending = new ArrayDeque<>(extents.sources(line)); !pending.isEmpty(); ) {
       Line source = pending.remove();
       if (inputs.stream().noneMatch(known -> known == source)) {

@@ -86,9 +86,11 @@ final class Tiles {
     sideways =
         suitsSideways() && !schedules.conditions().isWithin(nest.rows(), 0, MIN_SIDEWAYS_ROWS - 1);
     passes = new Passes(nest, extents, rules, sideways ? -2 : -1);
-    tiling = Tiling.of(nest, isCopy() ? 2 : passes.cost(), divisible);
+    tiling = Tiling.of(nest, isCopy() ? 2 : cost(), divisible);
     threads = tiling.chunks().is(1) ? 1 : target.threads();
-    passes.all.forEach(this::findOutputHomes);
+    if (nest.turns() == null) {
+      passes.all.forEach(this::findOutputHomes);
+    }
   }
 
   /**
@@ -170,8 +172,14 @@ final class Tiles {
     return gain > 0 || (gain == 0 && nest.lines().size() == 1);
   }
 
+  /** Roughly how many instructions each point takes. */
+  private int cost() {
+    return passes.cost() * (nest.turns() == null ? 1 : nest.turns().most());
+  }
+
   private boolean isCopy() {
-    return nest.lines().size() == 2
+    return nest.turns() == null
+        && nest.lines().size() == 2
         && nest.lines().get(0) instanceof Line.Read from
         && nest.lines().get(1) instanceof Line.Write to
         && from.view().dtype() == to.view().dtype()
@@ -185,7 +193,7 @@ final class Tiles {
     } else {
       code.forEachItem(this::chunk);
     }
-    return code.finish(tiling.chunks(), nest.points().times(passes.cost()));
+    return code.finish(tiling.chunks(), nest.points().times(cost()));
   }
 
   private void chunk(Term chunk) {
@@ -251,6 +259,27 @@ final class Tiles {
         uniform.put(line.name(), code.variable(anywhere.write(line)));
       }
     }
+    Nest.Turns turns = nest.turns();
+    if (turns == null) {
+      passes(tile, uniform);
+      return;
+    }
+    Term count = code.let(code.array(turns.count()).at(Term.of(0)));
+    Passes.Pass first = passes.all.get(0);
+    if (passes.all.size() == 1 && isSeamless(first)) {
+      // The turns are the rows of the loop, and so cost no call.
+      Outliner.call(
+          code,
+          count,
+          tile.rows().mul(tile.columns()),
+          0,
+          (turn, lane) -> new Cell(first, tile, Term.of(0), lane, uniform).write());
+    } else {
+      code.forEach(count, turn -> passes(tile, uniform));
+    }
+  }
+
+  private void passes(Tile tile, Map<Term.Var, Term> uniform) {
     for (Passes.Pass pass : passes.all) {
       for (Line line : pass.lines) {
         if (passes.lastReader(line) != null && !outputHomes.containsKey(line)) {

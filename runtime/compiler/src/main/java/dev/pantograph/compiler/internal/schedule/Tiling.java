@@ -30,6 +30,9 @@ record Tiling(
    */
   private static final int TILE = 4096;
 
+  /** The same for a tile that takes many turns, which pay for starting. It stays in L1. */
+  private static final int REPEATED_TILE = 512;
+
   /** A transposing copy works on strips, so that both sides use whole cache lines. */
   private static final int STRIDED_COLUMNS = 32;
 
@@ -51,11 +54,12 @@ record Tiling(
         nest.lines().stream()
             .flatMap(line -> line.layouts().stream())
             .anyMatch(layout -> layout.skips(-1) && layout.stride(-2).is(1) && !nest.rows().is(1));
+    int room = nest.turns() == null ? TILE : REPEATED_TILE;
     Size tileColumns =
         nest.byRow()
             ? nest.columns()
-            : nest.columns().min(Size.of(transposes ? STRIDED_COLUMNS : TILE));
-    Size fitting = Size.of(TILE).over(tileColumns).max(Size.ONE);
+            : nest.columns().min(Size.of(transposes ? STRIDED_COLUMNS : room));
+    Size fitting = Size.of(room).over(tileColumns).max(Size.ONE);
     Size tileRows =
         nest.rows().is(1)
             ? Size.ONE

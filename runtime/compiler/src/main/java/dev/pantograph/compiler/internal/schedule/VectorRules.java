@@ -159,7 +159,7 @@ record VectorRules(boolean hasFma) {
         names.put(step.name(), name);
       }
     }
-    return new Nest(nest.dims(), nest.byRow(), lines);
+    return new Nest(nest.dims(), nest.byRow(), lines, nest.turns());
   }
 
   private int formulaSize(Term op) {

@@ -19,6 +19,8 @@ import org.objectweb.asm.commons.Method;
  * once it is unused.
  */
 final class GeneratedClass<T> {
+  private static final int MAX_INLINED_BYTES = 325;
+
   private final Class<T> contract;
   private final Type self;
   private final ClassWriter writer = new ClassWriter(ClassWriter.COMPUTE_FRAMES);
@@ -83,6 +85,29 @@ final class GeneratedClass<T> {
       initializer.putStatic(self, name, type);
     }
     code.getStatic(self, name, type);
+  }
+
+  /** A new local variable with an argument that is an array of some dtype. */
+  int arrayArgument(int position, DType dtype) {
+    code.loadArg(position);
+    code.checkCast(arrayOf(dtype));
+    return save(arrayOf(dtype));
+  }
+
+  /** A new local variable with the int 0. */
+  int counter() {
+    code.push(0);
+    return save(Type.INT_TYPE);
+  }
+
+  /**
+   * Pads the method until C2 will not inline it. Several in one caller would exhaust what C2
+   * inlines of the Vector API.
+   */
+  void forbidInlining() {
+    for (int length = code.mark().getOffset(); length <= MAX_INLINED_BYTES; length++) {
+      code.visitInsn(Opcodes.NOP);
+    }
   }
 
   /** Pops into a new local variable. */

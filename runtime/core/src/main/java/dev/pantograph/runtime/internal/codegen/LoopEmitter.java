@@ -7,7 +7,6 @@ import dev.pantograph.compiler.internal.kernel.Term;
 import java.util.IdentityHashMap;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import org.objectweb.asm.Opcodes;
 
 /**
  * Emits a loop that kernels call as one flat method. For a row sum of {@code x * c}, in vectors of
@@ -33,12 +32,6 @@ final class LoopEmitter {
     STRIPED,
     VECTOR
   }
-
-  /**
-   * C2 inlines no longer method. Several loops inlined into one caller would exhaust what it
-   * inlines of the Vector API.
-   */
-  private static final int MAX_INLINED_BYTES = 325;
 
   private final LoopShape loop;
   private final GeneratedClass<KernelBody> generated;
@@ -114,10 +107,8 @@ final class LoopEmitter {
             folds.forEach(fold -> fold.finish(row));
           });
     }
-    for (int length = generated.code.mark().getOffset();
-        vectors != null && length <= MAX_INLINED_BYTES;
-        length++) {
-      generated.code.visitInsn(Opcodes.NOP);
+    if (vectors != null) {
+      generated.forbidInlining();
     }
     return generated.instantiate();
   }

@@ -1,12 +1,18 @@
 package dev.pantograph.runtime.internal.codegen;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.pantograph.compiler.internal.kernel.Instruction;
+import dev.pantograph.compiler.internal.kernel.Pairing;
+import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Binary;
+import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.value.HostArray;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 import org.objectweb.asm.Label;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.commons.GeneratorAdapter;
@@ -25,16 +31,25 @@ import org.objectweb.asm.commons.GeneratorAdapter;
  *
  * Each element is one chain of multiply-adds, so the shape of the tile does not affect the result.
  */
-public record MicroKernel(ProductTile code, int rows, int columns) {
-  private static final Map<DType, Tiered<MicroKernel>> TIERS = new ConcurrentHashMap<>();
+public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
+  /** The values in a row of the tile. */
+  private static final int ACROSS = 2;
+
+  /** A taller tile and a column of its left panel do not fit 16 registers together. */
+  private static final int ROWS_THAT_FIT = 4;
 
   /**
-   * The steps in one turn of the small vector tile's loop. C2 will not unroll a body this large
+   * The steps in one turn of the loop of a tile that fits. C2 will not unroll a body this large
    * itself, and on a core that another thread shares, the loop's own instructions take the
-   * multipliers' time. The large tile has less to gain, and unrolled it is too long for JDK 17 to
-   * compile reliably.
+   * multipliers' time.
    */
   private static final int UNROLLED_STEPS = 4;
+
+  /**
+   * The n-th fence is taken n times this far before the end of the inner axis, which no real one is
+   * long enough for.
+   */
+  private static final int FENCE_SPACING = ProductTile.DEPTH + 1;
 
   private static final int LEFT = 0;
   private static final int RIGHT = 1;
@@ -46,66 +61,118 @@ public record MicroKernel(ProductTile code, int rows, int columns) {
   private static final int OUT_OFFSET = 7;
   private static final int OUT_STRIDE = 8;
 
-  public static Tiered<MicroKernel> of(DType dtype) {
-    return TIERS.computeIfAbsent(
-        dtype,
-        key ->
-            new Tiered<>(
-                "matmul of " + dtype,
-                emit(dtype, false),
-                () -> emit(dtype, VectorSyntax.multiplies(dtype)),
-                kernel -> kernel.exercise(dtype)));
-  }
-
-  private Runnable exercise(DType dtype) {
-    Object left = HostArray.allocate(dtype, rows * ProductTile.DEPTH);
-    Object right = HostArray.allocate(dtype, columns * ProductTile.DEPTH);
-    Object out = HostArray.allocate(dtype, rows * columns);
-    return () -> {
-      code.run(left, right, 0, 1, out, -1, out, 0, columns);
-      code.run(left, right, 0, 8, out, -1, out, 0, columns);
-      code.run(left, right, 0, 19, out, -1, out, 0, columns);
-    };
-  }
-
-  private static MicroKernel emit(DType dtype, boolean vector) {
-    GeneratedClass<ProductTile> generated =
-        new GeneratedClass<>(vector ? "VectorProduct" : "PlainProduct", ProductTile.class);
-    Syntax syntax = vector ? new VectorSyntax(generated, dtype) : new ScalarSyntax(generated.code);
-    // C2 issues all of a step's loads before its arithmetic, so the sums, a row of the right panel
-    // and a
-    // column of the left must fit the registers together: 16, or 32 with AVX-512. The usual 6 by 2
-    // spills.
-    int rows = vector && Hardware.vectorBits() == 512 ? 8 : 4;
-    int across = 2;
-    int steps = vector && rows == 4 ? UNROLLED_STEPS : 1;
-    new Writer(generated, syntax, dtype, rows, across, steps).write();
-    return new MicroKernel(generated.instantiate(), rows, across * syntax.lanes(dtype));
+  static MicroKernel plain(Pairing pairing, LeftOrder order) {
+    GeneratedClass<ProductTile> generated = new GeneratedClass<>("PlainProduct", ProductTile.class);
+    return new Writer(
+            generated,
+            new ScalarSyntax(generated.code),
+            pairing,
+            order,
+            ROWS_THAT_FIT,
+            ROWS_THAT_FIT,
+            1)
+        .write();
   }
 
   /**
-   * Writes the method, for a tile of {@code rows} by {@code across} values, and {@code steps} at a
-   * time.
+   * A tall one has all the rows that the registers have room for: 6 of 16 registers, and 8 of
+   * AVX-512's 32.
    */
-  private record Writer(
-      GeneratedClass<ProductTile> generated,
-      Syntax syntax,
-      DType dtype,
-      int rows,
-      int across,
-      int steps) {
-    void write() {
-      GeneratorAdapter code = generated.code;
-      ScalarSyntax scalar = new ScalarSyntax(code);
-      int left = array(LEFT);
-      int right = array(RIGHT);
-      int addend = array(ADDEND);
-      int out = array(OUT);
-      syntax.spread(dtype, () -> scalar.push(dtype, 0));
-      List<Integer> sums = generated.saveCopies(syntax.valueType(dtype), rows * across);
-      code.push(0);
-      int p = generated.save(Type.INT_TYPE);
-      Label summed = code.newLabel();
+  static MicroKernel vector(Pairing pairing, LeftOrder order, boolean tall) {
+    GeneratedClass<ProductTile> generated =
+        new GeneratedClass<>("VectorProduct", ProductTile.class);
+    Syntax syntax = new VectorSyntax(generated, pairing.dtype());
+    if (!tall || !pairing.isMatmul()) {
+      return (pairing.isMatmul()
+              ? new Writer(
+                  generated, syntax, pairing, order, ROWS_THAT_FIT, ROWS_THAT_FIT, UNROLLED_STEPS)
+              : new Writer(generated, syntax, pairing, order, ROWS_THAT_FIT, 1, 1))
+          .write();
+    }
+    return (Hardware.vectorBits() == 512
+            ? new Writer(generated, syntax, pairing, order, 8, 8, 1)
+            : new Writer(generated, syntax, pairing, order, 6, 2, 1))
+        .write();
+  }
+
+  Runnable exercise(DType dtype) {
+    int deepest = (fences + 1) * FENCE_SPACING;
+    Object left =
+        HostArray.allocate(
+            dtype, LeftOrder.PANEL_SIZE + deepest * LeftOrder.BY_COLUMN.columnStride());
+    Object right = HostArray.allocate(dtype, columns * deepest);
+    Object out = HostArray.allocate(dtype, rows * columns);
+    int[] depths =
+        IntStream.concat(
+                IntStream.of(1, 19),
+                IntStream.rangeClosed(1, fences)
+                    .map(fence -> fence * FENCE_SPACING + UNROLLED_STEPS))
+            .toArray();
+    return () -> {
+      for (int depth : depths) {
+        code.run(left, right, 0, depth, out, -1, out, 0, columns);
+      }
+    };
+  }
+
+  /** Writes the method. */
+  private static final class Writer {
+    private final GeneratedClass<ProductTile> generated;
+    private final GeneratorAdapter code;
+    private final Syntax syntax;
+    private final Pairing pairing;
+    private final DType dtype;
+    private final LeftOrder order;
+    private final int rows;
+
+    /** The rows between two fences, and the steps in a turn of the loop. */
+    private final int rowsAtOnce;
+
+    private final int steps;
+
+    /** Local variables. */
+    private final int left;
+
+    private final int right;
+    private final int p;
+    private final List<Integer> sums;
+
+    private final Label summed;
+    private int fences;
+
+    Writer(
+        GeneratedClass<ProductTile> generated,
+        Syntax syntax,
+        Pairing pairing,
+        LeftOrder order,
+        int rows,
+        int rowsAtOnce,
+        int steps) {
+      this.generated = generated;
+      this.code = generated.code;
+      this.syntax = syntax;
+      this.pairing = pairing;
+      this.dtype = pairing.dtype();
+      this.order = order;
+      this.rows = rows;
+      this.rowsAtOnce = rowsAtOnce;
+      this.steps = steps;
+      left = generated.arrayArgument(LEFT, dtype);
+      right = generated.arrayArgument(RIGHT, dtype);
+      syntax.spread(
+          dtype,
+          () ->
+              new ScalarSyntax(code)
+                  .push(
+                      dtype, ((Term.Literal) Term.of(pairing.kind().identity(dtype), 0)).value()));
+      sums = generated.saveCopies(syntax.valueType(dtype), rows * ACROSS);
+      p = generated.counter();
+      summed = code.newLabel();
+    }
+
+    MicroKernel write() {
+      int addend = generated.arrayArgument(ADDEND, dtype);
+      int out = generated.arrayArgument(OUT, dtype);
       if (steps > 1) {
         generated.loop(
             p,
@@ -115,96 +182,128 @@ public record MicroKernel(ProductTile code, int rows, int columns) {
               code.math(GeneratorAdapter.AND, Type.INT_TYPE);
             },
             steps,
-            () -> {
-              for (int ahead = 0; ahead < steps; ahead++) {
-                if (ahead > 0) {
-                  fence(p, ahead, summed);
-                }
-                step(left, right, p, ahead, sums);
-              }
-            });
+            () -> IntStream.range(0, steps).forEach(this::step));
       }
-      generated.loop(p, () -> code.loadArg(DEPTH), 1, () -> step(left, right, p, 0, sums));
+      generated.loop(p, () -> code.loadArg(DEPTH), 1, () -> step(0));
       code.mark(summed);
       for (int cell = 0; cell < sums.size(); cell++) {
-
-        pushIndex(() -> code.loadArg(OUT_STRIDE), cell / across, OUT_OFFSET, cell % across);
-        int index = generated.save(Type.INT_TYPE);
-        int before =
-            load(
-                () -> {
-                  code.loadLocal(addend);
-                  code.loadLocal(index);
-                  code.loadArg(ADDEND_MASK);
-                  code.math(GeneratorAdapter.AND, Type.INT_TYPE);
-                });
-        syntax.apply(Binary.ADD, dtype, List.of(before, sums.get(cell)));
-        syntax.store(
+        syntax.apply(
+            pairing.kind().combiner(),
             dtype,
-            save(),
-            () -> {
-              code.loadLocal(out);
-              code.loadLocal(index);
-            });
+            List.of(load(address(addend, cell, true)), sums.get(cell)));
+        syntax.store(dtype, save(), address(out, cell, false));
       }
+      return new MicroKernel(generated.instantiate(), rows, ACROSS * syntax.lanes(dtype), fences);
+    }
+
+    private Runnable address(int array, int cell, boolean masked) {
+      return () -> {
+        code.loadLocal(array);
+        pushIndex(() -> code.loadArg(OUT_STRIDE), cell / ACROSS, OUT_OFFSET, cell % ACROSS);
+        if (masked) {
+          code.loadArg(ADDEND_MASK);
+          code.math(GeneratorAdapter.AND, Type.INT_TYPE);
+        }
+      };
     }
 
     /** Adds the products at position {@code p + ahead} of the inner axis to the sums. */
-    private void step(int left, int right, int p, int ahead, List<Integer> sums) {
-      GeneratorAdapter code = generated.code;
-      int[] row = new int[across];
-      for (int j = 0; j < across; j++) {
-        int value = ahead * across + j;
+    private void step(int ahead) {
+      if (ahead > 0) {
+        fence();
+      }
+      int[] row = new int[ACROSS];
+      for (int j = 0; j < ACROSS; j++) {
+        int value = ahead * ACROSS + j;
         row[j] =
             load(
                 () -> {
                   code.loadLocal(right);
                   pushIndex(
-                      () -> code.loadLocal(p), across * syntax.lanes(dtype), RIGHT_OFFSET, value);
+                      () -> code.loadLocal(p), ACROSS * syntax.lanes(dtype), RIGHT_OFFSET, value);
                 });
       }
       for (int i = 0; i < rows; i++) {
-        int start = i * ProductTile.DEPTH + ahead;
-        int element =
-            spread(
-                () -> {
-                  code.loadLocal(left);
-                  code.loadLocal(p);
-                  code.push(start);
-                  code.math(GeneratorAdapter.ADD, Type.INT_TYPE);
-                  code.arrayLoad(GeneratedClass.typeOf(dtype));
-                });
-        for (int j = 0; j < across; j++) {
-          multiplyAdd(element, row[j], sums.get(i * across + j));
+        if (i > 0 && i % rowsAtOnce == 0) {
+          fence();
+        }
+        int element = spreadLeft(i * order.rowStride() + ahead * order.columnStride());
+        for (int j = 0; j < ACROSS; j++) {
+          accumulate(element, row[j], sums.get(i * ACROSS + j));
         }
       }
     }
 
+    private int spreadLeft(int offset) {
+      syntax.spread(
+          dtype,
+          () -> {
+            code.loadLocal(left);
+            code.loadLocal(p);
+            code.push(order.columnStride());
+            code.math(GeneratorAdapter.MUL, Type.INT_TYPE);
+            code.push(offset);
+            code.math(GeneratorAdapter.ADD, Type.INT_TYPE);
+            code.arrayLoad(GeneratedClass.typeOf(dtype));
+          });
+      return save();
+    }
+
     /**
-     * A jump that is never taken, though C2 cannot know that. The sums are needed where it leads,
-     * so this step's arithmetic stays ahead of it, and the next step's loads do not force them out
-     * of their registers.
+     * A jump that only the warm-up takes. C2 issues all of a block's loads before its arithmetic.
+     * The sums are needed where the jump leads, so the arithmetic stays ahead of it, and later
+     * loads do not force them out of their registers. A jump that had never been taken would become
+     * a trap, and JDK 17 then spills the sums in about half of its compilations.
      */
-    private void fence(int p, int number, Label summed) {
-      GeneratorAdapter code = generated.code;
+    private void fence() {
       code.loadLocal(p);
-      code.push(ProductTile.DEPTH + number * steps);
+      code.loadArg(DEPTH);
+      code.push(++fences * FENCE_SPACING);
+      code.math(GeneratorAdapter.SUB, Type.INT_TYPE);
       code.ifICmp(GeneratorAdapter.EQ, summed);
     }
 
-    private void multiplyAdd(int a, int b, int sum) {
-      if (Hardware.HAS_FMA && dtype.isFloating()) {
-        syntax.apply(Instruction.MULTIPLY_ADD, dtype, List.of(a, b, sum), 0);
+    private void accumulate(int a, int b, int sum) {
+      Map<Term, Integer> locals =
+          new HashMap<>(Map.of(Pairing.left(dtype), a, Pairing.right(dtype), b));
+      if (Hardware.HAS_FMA
+          && dtype.isFloating()
+          && pairing.kind() == Reduction.SUM
+          && pairing.term() instanceof Term.Apply last
+          && last.op() == Binary.MUL) {
+        syntax.apply(
+            Instruction.MULTIPLY_ADD,
+            dtype,
+            List.of(
+                compute(last.operands().get(0), locals),
+                compute(last.operands().get(1), locals),
+                sum),
+            0);
       } else {
-        syntax.apply(Binary.MUL, dtype, List.of(a, b));
-        syntax.apply(Binary.ADD, dtype, List.of(save(), sum));
+        syntax.apply(
+            pairing.kind().combiner(), dtype, List.of(compute(pairing.term(), locals), sum));
       }
-      generated.code.storeLocal(sum);
+      code.storeLocal(sum);
+    }
+
+    /** The local variable with a term's value. */
+    private int compute(Term term, Map<Term, Integer> locals) {
+      if (!locals.containsKey(term)) {
+        if (term instanceof Term.Literal literal) {
+          syntax.push(dtype, literal.value());
+        } else {
+          syntax.apply(
+              ((Term.Apply) term).op(),
+              dtype,
+              term.operands().stream().map(operand -> compute(operand, locals)).toList());
+        }
+        locals.put(term, save());
+      }
+      return requireNonNull(locals.get(term));
     }
 
     /** {@code variable * factor + offset + value * lanes}. */
     private void pushIndex(Runnable variable, int factor, int offsetArgument, int value) {
-      GeneratorAdapter code = generated.code;
       variable.run();
       code.push(factor);
       code.math(GeneratorAdapter.MUL, Type.INT_TYPE);
@@ -214,19 +313,8 @@ public record MicroKernel(ProductTile code, int rows, int columns) {
       code.math(GeneratorAdapter.ADD, Type.INT_TYPE);
     }
 
-    private int array(int argument) {
-      generated.code.loadArg(argument);
-      generated.code.checkCast(GeneratedClass.arrayOf(dtype));
-      return generated.save(GeneratedClass.arrayOf(dtype));
-    }
-
     private int load(Runnable address) {
       syntax.load(dtype, address);
-      return save();
-    }
-
-    private int spread(Runnable element) {
-      syntax.spread(dtype, element);
       return save();
     }
 

@@ -11,7 +11,7 @@ public interface ProductTile {
   /**
    * Computes one tile.
    *
-   * @param left the tile's rows, {@link #DEPTH} elements apart
+   * @param left the tile's rows, in a {@link LeftOrder}
    * @param right from {@code rightOffset}, {@code depth} rows as wide as the tile
    * @param addend what the product is added to: {@code out} itself, or a row of zeros
    * @param addendMask all ones or all zeros, in those two cases. It turns an index of the result

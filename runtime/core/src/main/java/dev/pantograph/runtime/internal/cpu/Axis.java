@@ -1,6 +1,7 @@
 package dev.pantograph.runtime.internal.cpu;
 
 import java.util.Arrays;
+import java.util.stream.IntStream;
 
 /** Several axes of a layout, counted through as one. */
 final class Axis {
@@ -55,5 +56,14 @@ final class Axis {
   /** How many elements from this one on are {@link #stride} apart. */
   int run(int index) {
     return dims.length == 1 ? size - index : dims[0] - index % dims[0];
+  }
+
+  /** The offset and then the length of each run in a range. */
+  int[] runs(int from, int to) {
+    IntStream.Builder runs = IntStream.builder();
+    for (int index = from; index < to; index += run(index)) {
+      runs.add(offset(index)).add(Math.min(to - index, run(index)));
+    }
+    return runs.build().toArray();
   }
 }

@@ -56,8 +56,8 @@ record CpuBackend(CpuDevice device) implements Backend {
   }
 
   @Override
-  public Action product(Step.Product step, SizeTable sizes) {
-    return new ProductStep(step.group().first(), device.pool().threads(), sizes);
+  public Action product(Step.Product step, BufferKinds buffers, SizeTable sizes) {
+    return new ProductStep(step.group().first(), device, buffers, sizes);
   }
 
   @Override

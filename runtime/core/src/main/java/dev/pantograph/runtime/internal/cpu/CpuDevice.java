@@ -65,6 +65,7 @@ public final class CpuDevice implements Device {
   private final WorkerPool pool;
   private final boolean interpreted;
   private final Target target;
+  private final PackedWeights weights = new PackedWeights();
   private final EagerOps eagerOps = new EagerOps(this);
 
   /** Idle arenas, the last used first. The collector may take any of them back. */
@@ -105,6 +106,10 @@ public final class CpuDevice implements Device {
   @Override
   public Target target() {
     return target;
+  }
+
+  PackedWeights weights() {
+    return weights;
   }
 
   WorkerPool pool() {
@@ -229,6 +234,7 @@ public final class CpuDevice implements Device {
   @Override
   public void clearKernels() {
     eagerOps.clear();
+    weights.clear();
   }
 
   @Override

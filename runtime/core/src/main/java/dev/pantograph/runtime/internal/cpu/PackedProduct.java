@@ -1,11 +1,13 @@
 package dev.pantograph.runtime.internal.cpu;
 
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.internal.value.ArrayBytes;
+import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.runtime.internal.codegen.MicroKernel;
-import dev.pantograph.runtime.internal.codegen.ProductTile;
-import dev.pantograph.runtime.internal.codegen.Tiered;
+import dev.pantograph.runtime.internal.codegen.ProductCode;
 import dev.pantograph.runtime.internal.device.Frame;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A matmul of known sizes, or a convolution as one. A thread packs a block of the right operand's
@@ -14,97 +16,114 @@ import dev.pantograph.runtime.internal.device.Frame;
  * packed.
  */
 final class PackedProduct {
-  /** The most of the inner axis that one block spans. A longer one takes several rounds. */
-  private static final int SLAB = 4 * ProductTile.DEPTH;
-
   /**
    * The most stretches that are added up in float32. Their sums then move to doubles, so that the
    * error does not grow with the depth.
    */
   private static final int MAX_STRETCHES = 256;
 
-  /** The fewest multiplications that are worth a task of their own. */
-  private static final long TASK_WORK = 1 << 19;
-
-  /** A band's height is a multiple of every tile's. */
-  private static final int ROW_MULTIPLE = 8;
-
   private final DType dtype;
-
-  private final Tiered<MicroKernel> microKernel;
-  private final Matrices left;
-  private final Matrices right;
+  private final ProductCode.Kernels kernels;
+  private final Packer packer;
+  private final Blocking blocking;
+  private final int matrices;
   private final int rows;
   private final int depth;
   private final int columns;
 
-  /**
-   * The inner axis is summed in stretches of equal length, so that none is too short to pay for its
-   * stores.
-   */
-  private final int stretch;
+  /** The columns of the right operand once it is packed. */
+  private final int paddedColumns;
 
-  private final int slab;
-  private final int blockColumns;
-  private final int columnBlocks;
-  private final int bandRows;
-  private final int bands;
-  private final int pieces;
-  private final int piecesPerTask;
+  private final Matrices right;
+  private @Nullable List<Integer> packedLayout;
 
-  PackedProduct(DType dtype, Matrices left, Matrices right, int threads) {
+  PackedProduct(
+      DType dtype, Matrices left, Matrices right, ProductCode.Kernels kernels, int threads) {
     this.dtype = dtype;
-    this.left = left;
+    this.kernels = kernels;
     this.right = right;
-    microKernel = MicroKernel.of(dtype);
+
+    matrices = left.batch().size;
     rows = left.rows().size;
     depth = left.columns().size;
     columns = right.columns().size;
-    int matrices = left.batch().size;
-
-    stretch = ceilDiv(depth, ceilDiv(depth, ProductTile.DEPTH));
-    // Few rows do not repay a deep block, and a wide one reads its operand in longer runs.
-    slab = Math.min(depth, stretch * Math.max(1, Math.min(SLAB, 4 * rows) / stretch));
-    int unit = Panels.WIDTH_BYTES / ArrayBytes.width(dtype);
-    int fitting = Math.min(Panels.MAX_UNITS, Panels.BLOCK_BYTES / Panels.WIDTH_BYTES / slab);
-    int needed = ceilDiv(ceilDiv(columns, unit), fitting);
-    // Threads that split the columns each pack only their own, but all read the whole of the left
-    // operand.
-    boolean splitsColumns =
-        matrices == 1 && columns > rows && (long) rows * columns * slab >= 2 * TASK_WORK;
-    blockColumns =
-        roundUp(ceilDiv(columns, splitsColumns ? roundUp(needed, threads) : needed), unit);
-    columnBlocks = ceilDiv(columns, blockColumns);
-
-    long rowWork = (long) blockColumns * slab;
-    bandRows = roundUp((int) Math.min(rows, Math.max(1, TASK_WORK / rowWork)), ROW_MULTIPLE);
-    bands = ceilDiv(rows, bandRows);
-    pieces = matrices * columnBlocks * bands;
-    piecesPerTask = (int) Math.max(1, TASK_WORK / (rowWork * bandRows));
+    paddedColumns = Blocking.roundUp(columns, kernels.tall().columns());
+    blocking = Blocking.of(dtype, matrices, rows, depth, columns, kernels.tall().rows(), threads);
+    packer = new Packer(left, right, kernels, blocking.stretch());
   }
 
-  private static int roundUp(int value, int multiple) {
-    return ceilDiv(value, multiple) * multiple;
+  /** All that decides what {@link #pack} makes of a value, with the width of a panel first. */
+  List<Integer> packedLayout() {
+    if (packedLayout == null) {
+      packedLayout =
+          IntStream.concat(
+                  IntStream.of(
+                      kernels.tall().columns(),
+                      depth,
+                      columns,
+                      right.rows().stride,
+                      right.columns().stride),
+                  IntStream.range(0, matrices).map(right::offset))
+              .boxed()
+              .toList();
+    }
+    return packedLayout;
   }
 
-  void multiply(Object a, Object b, Object out, Frame frame) {
-    MicroKernel kernel = microKernel.use((long) pieces * bandRows * blockColumns * depth / 16);
+  boolean uses(ProductCode.Kernels others) {
+    return kernels.tall().code() == others.tall().code()
+        && kernels.low().code() == others.low().code()
+        && kernels.copy() == others.copy();
+  }
+
+  /** The elements that all of the right operand takes when it is packed. */
+  long packedSize() {
+    return (long) matrices * depth * paddedColumns;
+  }
+
+  /**
+   * Packs all of the right operand. How it then lies depends on the width of a tile, and on nothing
+   * of the left operand.
+   */
+  void pack(Object b, Object packed, Frame frame) {
+    int stretch = blocking.stretch();
+    int stretches = Blocking.ceilDiv(depth, stretch);
+    HeapMemory.run(
+        frame,
+        matrices * stretches,
+        (thread, task) -> {
+          int matrix = task / stretches;
+          int inner = task % stretches * stretch;
+          packer.packRight(
+              b,
+              matrix,
+              inner,
+              Math.min(stretch, depth - inner),
+              0,
+              columns,
+              packed,
+              (matrix * depth + inner) * paddedColumns);
+        });
+  }
+
+  /** {@code b} is the right operand's storage, or what {@link #pack} made of that. */
+  void multiply(Object a, Object b, boolean packed, Object out, Frame frame) {
+    int stretch = blocking.stretch();
+    int slab = blocking.slab();
     double[] totals =
-        out instanceof float[] && depth / stretch > MAX_STRETCHES
-            ? new double[left.batch().size * rows * columns]
+        out instanceof float[]
+                && kernels.pairing().kind() == Reduction.SUM
+                && depth / stretch > MAX_STRETCHES
+            ? new double[matrices * rows * columns]
             : null;
     for (int inner = 0, start = 0; inner < depth; inner += slab) {
-      HeapMemory.run(
-          frame, ceilDiv(pieces, piecesPerTask), new Round(kernel, a, b, out, start, inner));
-      if (totals != null && (depth - inner <= slab || (inner - start) / stretch >= MAX_STRETCHES)) {
+      HeapMemory.run(frame, blocking.tasks(), new Round(a, b, packed, out, start, inner));
+      if (totals != null
+          && (depth - inner <= slab || (inner + slab - start) / stretch == MAX_STRETCHES)) {
         carry((float[]) out, totals);
         start = inner + slab;
       }
     }
-  }
-
-  private static int ceilDiv(int a, int b) {
-    return (a - 1) / b + 1;
   }
 
   /** Adds the sums to the totals, and replaces them by those. */
@@ -117,9 +136,9 @@ final class PackedProduct {
 
   /** One slab of one call. */
   private final class Round implements WorkerPool.Job {
-    private final MicroKernel kernel;
     private final Object a;
     private final Object b;
+    private final boolean packed;
     private final Object out;
 
     /** Where along the inner axis the sums in the output began. */
@@ -127,66 +146,74 @@ final class PackedProduct {
 
     private final int from;
     private final int to;
+    private final int firstStretch;
 
     /** Stands for this round in a thread's panels, which must keep no tensor alive. */
     private final Object token = new Object();
 
-    Round(MicroKernel kernel, Object a, Object b, Object out, int origin, int from) {
-      this.origin = origin;
-      this.kernel = kernel;
+    Round(Object a, Object b, boolean packed, Object out, int origin, int from) {
       this.a = a;
       this.b = b;
+      this.packed = packed;
       this.out = out;
+      this.origin = origin;
       this.from = from;
-      this.to = Math.min(depth, from + slab);
+      this.firstStretch = from / blocking.stretch();
+      this.to = Math.min(depth, from + blocking.slab());
     }
 
     @Override
-    public void run(int thread, int index) {
-      Panels panels = Panels.forThread(dtype, kernel);
-      for (int piece = index * piecesPerTask;
-          piece < Math.min(pieces, (index + 1) * piecesPerTask);
-          piece++) {
-        int block = piece / bands;
-        int matrix = block / columnBlocks;
-        int firstColumn = block % columnBlocks * blockColumns;
-        int width = Math.min(blockColumns, columns - firstColumn);
-        if (panels.turnTo(token, block)) {
-          pack(panels, right.offset(matrix) + firstColumn * right.columns().stride, width);
-        }
-        int start = left.offset(matrix);
-        for (int row = piece % bands * bandRows, end = Math.min(rows, row + bandRows);
-            row < end;
-            row += kernel.rows()) {
-          int height = Math.min(kernel.rows(), end - row);
-          for (int inner = from; inner < to; inner += stretch) {
-            int length = Math.min(stretch, to - inner);
-            panels.packLeft(a, left, start, row, height, inner, length);
-            panels.multiply(
-                (inner - from) * blockColumns,
-                length,
-                inner > origin,
-                out,
-                (matrix * rows + row) * columns + firstColumn,
-                columns,
-                height,
-                width);
-          }
-        }
+    public void run(int thread, int task) {
+      Panels panels = Panels.forThread(dtype);
+      int end = Math.min(blocking.pieces(), (task + 1) * blocking.piecesPerTask());
+      for (int piece = task * blocking.piecesPerTask(); piece < end; piece++) {
+        multiply(panels, piece / blocking.bands(), piece % blocking.bands());
       }
     }
 
-    private void pack(Panels panels, int start, int width) {
-      int rowStride = right.rows().stride;
-      for (int inner = from; inner < to; inner += stretch) {
-        panels.packRight(
-            (inner - from) * blockColumns,
-            b,
-            start + inner * rowStride,
-            rowStride,
-            right.columns().stride,
-            Math.min(stretch, to - inner),
-            width);
+    private void multiply(Panels panels, int block, int band) {
+      int stretch = blocking.stretch();
+      int matrix = block / blocking.columnBlocks();
+      int firstColumn = block % blocking.columnBlocks() * blocking.blockColumns();
+      int width = Math.min(blocking.blockColumns(), columns - firstColumn);
+      if (!packed && panels.turnTo(token, block)) {
+        for (int inner = from; inner < to; inner += stretch) {
+          packer.packRight(
+              b,
+              matrix,
+              inner,
+              Math.min(stretch, to - inner),
+              firstColumn,
+              width,
+              panels.right,
+              (inner - from) * blocking.blockColumns());
+        }
+      }
+      int end = band == blocking.bands() - 1 ? rows : (band + 1) * blocking.bandRows();
+      for (int row = band * blocking.bandRows(); row < end; ) {
+        MicroKernel kernel = kernels.forRows(end - row);
+        int height = Math.min(kernel.rows(), end - row);
+        for (int inner = from, index = firstStretch; inner < to; inner += stretch, index++) {
+          int length = Math.min(stretch, to - inner);
+          int first =
+              packed
+                  ? (matrix * depth + inner) * paddedColumns + firstColumn * length
+                  : (inner - from) * blocking.blockColumns();
+          packer.packLeft(a, matrix, row, height, index, panels.left);
+          panels.multiply(
+              kernel,
+              kernels.identities(),
+              packed ? b : panels.right,
+              first,
+              length,
+              inner > origin,
+              out,
+              (matrix * rows + row) * columns + firstColumn,
+              columns,
+              height,
+              width);
+        }
+        row += height;
       }
     }
   }

@@ -4,61 +4,137 @@ import dev.pantograph.compiler.internal.plan.Task;
 import dev.pantograph.compiler.internal.plan.Work;
 import dev.pantograph.compiler.internal.size.SizeTable;
 import dev.pantograph.compiler.internal.view.Buffer;
-import dev.pantograph.runtime.internal.codegen.MicroKernel;
+import dev.pantograph.compiler.internal.view.Layout;
+import dev.pantograph.graph.internal.Limits;
+import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.runtime.internal.codegen.LeftOrder;
+import dev.pantograph.runtime.internal.codegen.ProductCode;
 import dev.pantograph.runtime.internal.device.Backend;
+import dev.pantograph.runtime.internal.device.BufferKinds;
 import dev.pantograph.runtime.internal.device.Frame;
 import org.jspecify.annotations.Nullable;
 
-/** Runs a product. How it is cut into blocks is worked out again whenever its sizes change. */
+/**
+ * Runs a product. How it is cut into blocks is worked out again whenever its sizes or its tier
+ * change.
+ */
 final class ProductStep implements Backend.Action {
+  private final CpuDevice device;
   private final Buffer output;
   private final Matrices.Operand left;
   private final Matrices.Operand right;
   private final int innerAxes;
-  private final int threads;
+  private final ProductCode code;
 
-  ProductStep(Task task, int threads, SizeTable sizes) {
-    this.threads = threads;
+  /**
+   * Whether the right operand is a constant or a variable's value, and so may be met again in a
+   * later call.
+   */
+  private final boolean weights;
+
+  ProductStep(Task task, CpuDevice device, BufferKinds buffers, SizeTable sizes) {
+    this.device = device;
     output = task.output();
     left = new Matrices.Operand(task.inputs().get(0), sizes);
     right = new Matrices.Operand(task.inputs().get(1), sizes);
     innerAxes = ((Work.Product) task.work()).ofPatches() ? 3 : 1;
+    weights = buffers.isStored(task.inputs().get(1).buffer());
+    Layout layout = task.inputs().get(0).layout();
+    code =
+        ProductCode.of(
+            ((Work.Product) task.work()).pairing(),
+            layout.skips(-1) && layout.stride(-1 - innerAxes).is(1)
+                ? LeftOrder.BY_COLUMN
+                : LeftOrder.BY_ROW);
   }
 
   @Override
   public void promote() {
-    MicroKernel.of(output.dtype()).promote();
-  }
-
-  private PackedProduct cut(Frame frame) {
-    int leading = right.rank - 2;
-    Matrices b = right.in(frame, leading, leading + 1);
-    // Matrices that all meet the same right operand are one tall matrix.
-    return new PackedProduct(
-        output.dtype(),
-        left.in(frame, b.batch().onlyRepeats() ? 0 : leading, left.rank - innerAxes),
-        b,
-        threads);
+    code.promote();
   }
 
   @Override
   public Runnable bind(Frame frame) {
-    return new Runnable() {
-      private int version;
-      private @Nullable PackedProduct product;
+    return new Runner(frame);
+  }
 
-      @Override
-      public void run() {
-        if (product == null || version != frame.version()) {
-          product = cut(frame);
-          version = frame.version();
-        }
-        product.multiply(
-            frame.provide(left.buffer),
-            frame.provide(right.buffer),
-            frame.provide(output.id()),
-            frame);
+  @SuppressWarnings("NullAway.Init") // The first run finds the operands.
+  private final class Runner implements Runnable {
+    private final Frame frame;
+    private int version;
+    private Matrices a;
+    private Matrices b;
+    private @Nullable PackedProduct product;
+
+    /**
+     * The right operand's {@link Frame#stamp} in the last run, and its packed form if a loop has
+     * brought it again.
+     */
+    private long stamp = -1;
+
+    private @Nullable Object invariant;
+
+    Runner(Frame frame) {
+      this.frame = frame;
+    }
+
+    @Override
+    public void run() {
+      PackedProduct cut = cut();
+      Object source = frame.provide(right.buffer);
+      Object packed = cut.packedSize() > Limits.MAX_LENGTH ? null : packed(cut, source);
+      cut.multiply(
+          frame.provide(left.buffer),
+          packed != null ? packed : source,
+          packed != null,
+          frame.provide(output.id()),
+          frame);
+    }
+
+    private PackedProduct cut() {
+      if (version != frame.version()) {
+        version = frame.version();
+        int leading = right.rank - 2;
+        b = right.in(frame, leading, leading + 1);
+        // Matrices that all meet the same right operand are one tall matrix.
+        a = left.in(frame, b.batch().onlyRepeats() ? 0 : leading, left.rank - innerAxes);
+        product = null;
       }
-    };
+      ProductCode.Kernels kernels =
+          code.use(
+              a.rows().size,
+              (long) a.batch().size * a.rows().size * b.rows().size * b.columns().size);
+      if (product == null || !product.uses(kernels)) {
+        dropInvariant();
+        product = new PackedProduct(output.dtype(), a, b, kernels, device.pool().threads());
+      }
+      return product;
+    }
+
+    /** Null unless the right operand has been met before. */
+    private @Nullable Object packed(PackedProduct cut, Object source) {
+      int size = (int) cut.packedSize();
+      if (weights && frame.value(right.buffer) instanceof HostArray value) {
+        return device
+            .weights()
+            .find(value, cut.packedLayout(), size, panels -> cut.pack(source, panels, frame));
+      }
+      if (stamp != frame.stamp(right.buffer)) {
+        stamp = frame.stamp(right.buffer);
+        dropInvariant();
+      } else if (invariant == null) {
+        invariant = frame.memory().borrow(output.dtype(), size);
+        frame.whenCallEnds(this::dropInvariant);
+        cut.pack(source, invariant, frame);
+      }
+      return invariant;
+    }
+
+    private void dropInvariant() {
+      if (invariant != null) {
+        frame.memory().giveBack(output.dtype(), invariant);
+        invariant = null;
+      }
+    }
   }
 }

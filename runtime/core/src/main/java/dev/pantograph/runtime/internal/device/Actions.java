@@ -74,7 +74,7 @@ record Actions(Backend backend, BufferKinds buffers, SizeTable sizes)
 
   @Override
   public Backend.Action product(Step.Product step) {
-    return recorded(step.group(), backend.product(step, sizes));
+    return recorded(step.group(), backend.product(step, buffers, sizes));
   }
 
   @Override

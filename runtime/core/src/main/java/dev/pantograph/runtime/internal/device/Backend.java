@@ -67,7 +67,7 @@ public interface Backend {
     return null;
   }
 
-  Action product(Step.Product step, SizeTable sizes);
+  Action product(Step.Product step, BufferKinds buffers, SizeTable sizes);
 
   Action sort(Task task, SizeTable sizes);
 

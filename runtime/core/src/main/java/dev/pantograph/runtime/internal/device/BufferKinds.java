@@ -5,6 +5,7 @@ import dev.pantograph.compiler.internal.step.Plan;
 import dev.pantograph.compiler.internal.step.Step;
 import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.compiler.internal.view.View;
+import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import java.util.ArrayList;
@@ -42,6 +43,7 @@ public final class BufferKinds {
   final @Nullable Datum[] constants;
   final List<Buffer> buffers;
   private final BitSet moved = new BitSet();
+  private final BitSet variables = new BitSet();
 
   BufferKinds(Plan plan, Backend backend, SizeTable table) {
     buffers = plan.buffers();
@@ -53,6 +55,9 @@ public final class BufferKinds {
       used.addAll(step.buffers());
       if (step instanceof Step.HostCall call && !backend.onlyReads(call.op())) {
         exposed.addAll(call.group().first().reads());
+      }
+      if (step instanceof Step.HostCall call && call.op() == VariableOp.READ) {
+        variables.set(call.group().first().output().id());
       }
       if (step instanceof Step.Move move) {
         for (Step.Transfer transfer : move.transfers()) {
@@ -95,5 +100,10 @@ public final class BufferKinds {
   /** Whether nothing can refer to a buffer's value once the buffer is released. */
   public boolean staysInside(Buffer buffer) {
     return kinds[buffer.id()] != Kind.EXPOSED && !moved.get(buffer.id());
+  }
+
+  /** Whether a buffer has a constant, or what was read from a variable. */
+  public boolean isStored(Buffer buffer) {
+    return buffer.constant() != null || variables.get(buffer.id());
   }
 }

@@ -11,6 +11,7 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -37,6 +38,10 @@ public final class Frame {
    */
   private final @Nullable Object[] recycled;
 
+  private final long[] stamps;
+  private long clock;
+  private final List<Runnable> lastTasks = new ArrayList<>();
+
   private boolean hasRecycled;
   private final long[] sizes;
   private List<ValueType> arguments = List.of();
@@ -50,6 +55,7 @@ public final class Frame {
     storage = new Object[count];
     values = buffers.constants.clone();
     owned = new boolean[count];
+    stamps = new long[count];
     endings = new Runnable[count];
     recycled = new Object[count];
     sizes = new long[table.length()];
@@ -126,6 +132,25 @@ public final class Frame {
 
   private int length(int id) {
     return (int) sizes[buffers.sizes[id]];
+  }
+
+  /** Null unless a buffer's value came from outside, or has left. */
+  public @Nullable Datum value(int id) {
+    return values[id];
+  }
+
+  /**
+   * While it stays the same, so do a buffer's elements. It differs from call to call, except for a
+   * constant.
+   */
+  public long stamp(int id) {
+    return buffers.kinds[id] == BufferKinds.Kind.RESIDENT && values[id] == null
+        ? ++clock
+        : stamps[id];
+  }
+
+  public void whenCallEnds(Runnable task) {
+    lastTasks.add(task);
   }
 
   /** Gives a buffer a value, which is never overwritten. */
@@ -237,6 +262,7 @@ public final class Frame {
     storage[id] = newStorage;
     values[id] = value;
     owned[id] = own;
+    stamps[id] = ++clock;
   }
 
   /**
@@ -280,6 +306,10 @@ public final class Frame {
 
   /** An idle frame must keep no tensor alive. */
   void endCall() {
+    if (!lastTasks.isEmpty()) {
+      lastTasks.forEach(Runnable::run);
+      lastTasks.clear();
+    }
     if (hasRecycled) {
       Arrays.fill(recycled, null);
       hasRecycled = false;

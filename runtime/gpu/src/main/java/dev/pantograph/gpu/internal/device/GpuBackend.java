@@ -69,7 +69,7 @@ record GpuBackend(GpuDevice device) implements Backend {
   }
 
   @Override
-  public Action product(Step.Product step, SizeTable sizes) {
+  public Action product(Step.Product step, BufferKinds buffers, SizeTable sizes) {
     Task task = step.group().first();
     Launch epilogue = step.epilogue();
     return launcher(

@@ -1,0 +1,32 @@
+package dev.pantograph.compiler.internal.kernel;
+
+import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.op.Reduction;
+
+/**
+ * What a product makes of each pair of elements, and how it combines those along the inner axis. A
+ * matmul sums their products; a table of distances sums the squares of their differences.
+ *
+ * @param term in {@link #left} and {@link #right}, of ops that vectors have
+ */
+public record Pairing(Reduction kind, Term term) {
+  public static Term.Var left(DType dtype) {
+    return new Term.Var(0, dtype);
+  }
+
+  public static Term.Var right(DType dtype) {
+    return new Term.Var(1, dtype);
+  }
+
+  public static Pairing matmul(DType dtype) {
+    return new Pairing(Reduction.SUM, left(dtype).mul(right(dtype)));
+  }
+
+  public DType dtype() {
+    return term.dtype();
+  }
+
+  public boolean isMatmul() {
+    return equals(matmul(dtype()));
+  }
+}

@@ -1,0 +1,79 @@
+package dev.pantograph.runtime.internal.cpu;
+
+import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.value.ArrayBytes;
+import dev.pantograph.runtime.internal.codegen.ProductTile;
+
+/**
+ * How a product is cut up. A <em>block</em> of the right operand is some columns of a <em>slab</em>
+ * of its rows, and stays in L2. A <em>piece</em> of work multiplies a block by a <em>band</em> of
+ * the left operand's rows. Only the stretch decides any bit of the result, and that depends on the
+ * depth alone.
+ *
+ * @param stretch how much of the inner axis is summed on its own
+ * @param slab a power of two of stretches, or the whole depth
+ * @param bands the last also has any rows that are left over
+ */
+record Blocking(
+    int stretch,
+    int slab,
+    int blockColumns,
+    int columnBlocks,
+    int bandRows,
+    int bands,
+    int pieces,
+    int piecesPerTask) {
+  /** The widest block, in units of {@link Panels#WIDTH_BYTES}. A stretch of it fills the panels. */
+  private static final int MAX_UNITS = Panels.BLOCK_BYTES / Panels.WIDTH_BYTES / ProductTile.DEPTH;
+
+  /**
+   * With fewer rows, packing takes much of the time, and a block had better stay well within L2.
+   */
+  private static final int MANY_ROWS = 64;
+
+  /** The fewest multiplications that are worth a task of their own. */
+  private static final long TASK_WORK = 1 << 18;
+
+  static Blocking of(
+      DType dtype, int matrices, int rows, int depth, int columns, int tileRows, int threads) {
+    // Stretches are of equal length, so that none is too short to pay for its stores.
+    int stretch = ceilDiv(depth, ceilDiv(depth, ProductTile.DEPTH));
+    int unit = Panels.WIDTH_BYTES / ArrayBytes.width(dtype);
+    int needed = ceilDiv(columns, MAX_UNITS * unit);
+    // Threads that split the columns each pack only their own, but all read the whole of the left
+    // operand.
+    boolean splitsColumns =
+        matrices == 1 && columns > rows && (long) rows * columns * depth >= 2 * TASK_WORK;
+    int blockColumns =
+        roundUp(ceilDiv(columns, splitsColumns ? roundUp(needed, threads) : needed), unit);
+    int columnBlocks = ceilDiv(columns, blockColumns);
+    // A wide block repays packing the left operand, and a deep one saves rounds.
+    int fitting =
+        Panels.BLOCK_BYTES / ArrayBytes.width(dtype) / blockColumns / (rows < MANY_ROWS ? 4 : 1);
+    int slab = Math.min(depth, stretch * Integer.highestOneBit(Math.max(1, fitting / stretch)));
+    long rowWork = (long) blockColumns * slab;
+    int bandRows = roundUp((int) Math.min(rows, Math.max(1, TASK_WORK / rowWork)), tileRows);
+    int bands = Math.max(1, (rows + bandRows / 2 - 1) / bandRows);
+    return new Blocking(
+        stretch,
+        slab,
+        blockColumns,
+        columnBlocks,
+        bandRows,
+        bands,
+        matrices * columnBlocks * bands,
+        (int) Math.max(1, TASK_WORK / (rowWork * bandRows)));
+  }
+
+  int tasks() {
+    return ceilDiv(pieces, piecesPerTask);
+  }
+
+  static int ceilDiv(int a, int b) {
+    return (a - 1) / b + 1;
+  }
+
+  static int roundUp(int value, int multiple) {
+    return ceilDiv(value, multiple) * multiple;
+  }
+}
