@@ -39,6 +39,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BinaryOperator;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.logging.Logger;
@@ -272,6 +273,51 @@ class BackEndTest {
             .toList());
   }
 
+  static Stream<Named<BinaryOperator<Tensor>>> pairings() {
+    return Stream.of(
+        Named.of(
+            "squared distances",
+            (a, b) -> Ops.square(a.expandDims(-2).sub(b.expandDims(-3))).sum(-1)),
+        Named.of(
+            "the same, the other way round",
+            (a, b) -> Ops.square(a.expandDims(-3).sub(b.expandDims(-2))).mean(-1)),
+        Named.of(
+            "the largest difference",
+            (a, b) -> Ops.abs(a.expandDims(-2).sub(b.expandDims(-3))).max(-1)),
+        Named.of(
+            "shortest paths",
+            (a, b) -> a.expandDims(-1).add(b.transpose(0, 2, 1).expandDims(-3)).min(-2)),
+        Named.of(
+            "a hinge over two axes",
+            (a, b) ->
+                Ops.maximum(
+                        a.expandDims(-2).sub(b.expandDims(-3)), Tensor.scalar(0.5).cast(a.dtype()))
+                    .sum(0, 3)));
+  }
+
+  /**
+   * The points are near 10,000 and close together, so that only their differences may be squared.
+   */
+  @ParameterizedTest
+  @MethodSource("pairings")
+  void reductionsOverPairs(BinaryOperator<Tensor> table) {
+    compare(
+        in -> List.of(table.apply(in.get(0), in.get(1))),
+        Stream.of(new long[][] {{1, 70, 33, 32}, {3, 5, 90, 17}, {1, 9, 7, 300}, {2, 40, 64, 4}})
+            .map(
+                sizes ->
+                    Stream.of(1, 2)
+                        .map(
+                            side ->
+                                RandomKey.of(side)
+                                    .normal(sizes[0], sizes[side], sizes[3])
+                                    .mul(0.01)
+                                    .add(10_000)
+                                    .cast(sizes[0] == 2 ? DType.FLOAT64 : DType.FLOAT32))
+                        .toList())
+            .toList());
+  }
+
   @Test
   void vectorsDrawTheInterpretersBits() {
     Tensor zeros = Ops.zeros(1 << 20);
@@ -401,6 +447,50 @@ class BackEndTest {
                                     RandomKey.of(1).uniform(rows, 50),
                                     RandomKey.of(2).uniform(rows, 50),
                                     Tensor.scalar(steps.intValue()))))
+            .toList());
+  }
+
+  static Stream<Named<UnaryOperator<List<Tensor>>>> elementwiseSteps() {
+    return Stream.of(
+        Named.of(
+            "one loop",
+            s -> List.of(s.get(0).add(s.get(1).mul(0.001)), s.get(1).sub(s.get(0).mul(0.001)))),
+        Named.of("a swap", s -> List.of(s.get(1), s.get(0))),
+        Named.of(
+            "several loops",
+            s ->
+                List.of(
+                    tanh(Ops.sin(s.get(1)).mul(0.5).add(Ops.exp(s.get(0)).mul(0.1))), s.get(0))),
+        Named.of(
+            "a broadcast",
+            s ->
+                List.of(
+                    s.get(0).add(s.get(3)).mul(0.5),
+                    Ops.where(s.get(3).gt(0), s.get(1).neg(), s.get(1).mul(0.5)))));
+  }
+
+  /** These take their turns tile by tile and in place, and the longest in two batches. */
+  @ParameterizedTest
+  @MethodSource("elementwiseSteps")
+  void loopsThatStepEachElementOnItsOwn(UnaryOperator<List<Tensor>> step) {
+    compare(
+        in ->
+            whileLoop(
+                (List<Tensor> s) -> s.get(2).lt(in.get(3)),
+                s ->
+                    Stream.concat(
+                            step.apply(List.of(s.get(0), s.get(1), s.get(2), in.get(2))).stream(),
+                            Stream.of(s.get(2).add(1)))
+                        .toList(),
+                List.of(in.get(0), in.get(1), Tensor.scalar(0))),
+        Stream.of(new int[][] {{2, 9, 0}, {2, 9, 4099}, {3, 35, 7}, {40, 50, 6}, {2, 1500, 1}})
+            .map(
+                sizes ->
+                    List.of(
+                        RandomKey.of(1).normal(sizes[0], sizes[1]),
+                        RandomKey.of(2).normal(sizes[0], sizes[1]),
+                        RandomKey.of(3).normal(sizes[1]),
+                        Tensor.scalar(sizes[2])))
             .toList());
   }
 

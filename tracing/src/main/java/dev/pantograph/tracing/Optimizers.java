@@ -7,6 +7,7 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.tracing.internal.dispatch.SourceLines;
+import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import dev.pantograph.tracing.internal.dispatch.VariableHandle;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -31,6 +32,7 @@ final class Optimizers {
         "a learning rate must be a floating-point scalar, not %s%s.",
         rate.dtype(),
         rate.shape());
+    TensorHandle.unread(rate).outliveScopes();
     return rate;
   }
 

@@ -177,39 +177,40 @@ public sealed interface Tensor extends Iterable<Tensor> permits TensorHandle, Va
 
   /** A copy of the elements, row by row. */
   default float[] toFloatArray() {
-    return ((float[]) Readers.storage(this, DType.FLOAT32)).clone();
+    return Readers.copy(this, DType.FLOAT32, elements -> ((float[]) elements).clone());
   }
 
   /** A copy of the elements of a float64 tensor, row by row. */
   default double[] toDoubleArray() {
-    return ((double[]) Readers.storage(this, DType.FLOAT64)).clone();
+    return Readers.copy(this, DType.FLOAT64, elements -> ((double[]) elements).clone());
   }
 
   /** A copy of the elements of an int32 tensor, row by row. */
   default int[] toIntArray() {
-    return ((int[]) Readers.storage(this, DType.INT32)).clone();
+    return Readers.copy(this, DType.INT32, elements -> ((int[]) elements).clone());
   }
 
   /** A copy of the elements of an int64 tensor, row by row. */
   default long[] toLongArray() {
-    return ((long[]) Readers.storage(this, DType.INT64)).clone();
+    return Readers.copy(this, DType.INT64, elements -> ((long[]) elements).clone());
   }
 
   /** A copy of the elements of a bool tensor, row by row. */
   default boolean[] toBooleanArray() {
-    return ((boolean[]) Readers.storage(this, DType.BOOL)).clone();
+    return Readers.copy(this, DType.BOOL, elements -> ((boolean[]) elements).clone());
   }
 
   /** The elements of a uint8 tensor; those above 127 come out negative. */
   default byte[] toByteArray() {
-    return ((byte[]) Readers.storage(this, DType.UINT8)).clone();
+    return Readers.copy(this, DType.UINT8, elements -> ((byte[]) elements).clone());
   }
 
   /** A copy of the elements of a string tensor, row by row. */
   default byte[][] toByteStrings() {
-    return Arrays.stream((byte[][]) Readers.storage(this, DType.STRING))
-        .map(byte[]::clone)
-        .toArray(byte[][]::new);
+    return Readers.copy(
+        this,
+        DType.STRING,
+        elements -> Arrays.stream((byte[][]) elements).map(byte[]::clone).toArray(byte[][]::new));
   }
 
   /** The slices along the first axis. In traced code, a for-each loop over them stays rolled. */

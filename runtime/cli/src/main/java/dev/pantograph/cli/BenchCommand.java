@@ -3,6 +3,7 @@ package dev.pantograph.cli;
 import dev.pantograph.runtime.Profile;
 import dev.pantograph.runtime.internal.codegen.Warmer;
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.TensorScope;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
@@ -39,6 +40,11 @@ final class BenchCommand implements Runnable {
 
   @Option(names = "--json", description = "Print one line of JSON.")
   private boolean json;
+
+  @Option(
+      names = "--scoped",
+      description = "Open a TensorScope around each call, so that its results' memory is reused.")
+  private boolean scoped;
 
   @Option(names = "--profile", description = "Then time each kernel, and print a table.")
   private boolean profile;
@@ -104,7 +110,13 @@ final class BenchCommand implements Runnable {
   private double time(Supplier<List<Tensor>> call, long count) {
     long start = System.nanoTime();
     for (long i = 0; i < count; i++) {
-      sink = call.get();
+      if (scoped) {
+        try (TensorScope unused = TensorScope.open()) {
+          sink = call.get();
+        }
+      } else {
+        sink = call.get();
+      }
     }
     return Math.max(1, (double) (System.nanoTime() - start) / (double) count);
   }

@@ -23,6 +23,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class MainTest {
   @TempDir Path folder;
@@ -70,9 +71,10 @@ class MainTest {
         .containsExactly(4, 7);
   }
 
-  @Test
-  void benchEndsWithALineOfJson() {
-    assertThat(run("bench @f.pb --inputs @in.npz --json")).isZero();
+  @ParameterizedTest
+  @ValueSource(strings = {"", " --scoped"})
+  void benchEndsWithALineOfJson(String options) {
+    assertThat(run("bench @f.pb --inputs @in.npz --json" + options)).isZero();
     assertThat(out.toString().strip())
         .matches("\\{\"first_call_ms\": [0-9.]+, \"median_us\": [0-9.]+}");
   }

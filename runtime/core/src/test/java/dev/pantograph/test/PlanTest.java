@@ -127,4 +127,10 @@ class PlanTest {
         .contains("matMul -> f32[32,32]")
         .doesNotContain("f32[4,32,32]");
   }
+
+  @Test
+  void aTableOfDistancesIsAProduct() {
+    assertThat(plan(x -> square(x.expandDims(1).sub(x.get(":16"))).sum(2)))
+        .isEqualTo("pairs -> f32[64,16]");
+  }
 }

@@ -27,6 +27,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
@@ -49,16 +50,14 @@ public final class SavedModel {
    * gives DATA_LOSS.
    */
   public static SavedModel load(Context context, Path folder) {
+    Supplier<SavedModel> loading =
+        () -> {
+          LoadedModel model = LoadedModel.load(folder, Scope.current().dispatcher());
+          model.place();
+          return new SavedModel(context, model);
+        };
     return context.call(
-        () ->
-            Scope.current()
-                .bound(
-                    null,
-                    () -> {
-                      LoadedModel model = LoadedModel.load(folder, Scope.current().dispatcher());
-                      model.place();
-                      return new SavedModel(context, model);
-                    }));
+        () -> Scope.current().keepingAll(() -> Scope.current().bound(null, loading)));
   }
 
   /** In alphabetical order. */

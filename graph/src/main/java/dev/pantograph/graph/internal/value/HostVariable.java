@@ -8,18 +8,49 @@ import org.jspecify.annotations.Nullable;
  * A mutable pointer to an array. A reader never sees half a write, nor any change to an array that
  * it was given.
  *
- * <p>Most writes replace the array, and reading one of those takes no lock. {@link #modify} instead
- * gives the variable a copy of its own, and writes into that for as long as nobody else has it.
+ * <p>An array is the variable's <em>own</em> for as long as it has only been lent, and never read.
+ * Only such an array is changed in place, or given back for reuse once it is replaced. Reading any
+ * other takes no lock.
  */
 public final class HostVariable implements Datum {
-  /** An array that is {@code own} has not been read, but only lent. */
-  private record Version(HostArray array, boolean own) {}
-
   private final ResourceType type;
   private volatile @Nullable Version version;
 
-  /** How many loans of an own array are out. One that is never ended costs only a copy. */
-  private int loans;
+  /** One value of the variable. */
+  public final class Version {
+    private final HostArray array;
+    private final Consumer<HostArray> recycler;
+    private volatile boolean own;
+
+    /** Those of an own array. One that is never ended costs only a copy. */
+    private int loans;
+
+    private Version(HostArray array, boolean own, Consumer<HostArray> recycler) {
+      this.array = array;
+      this.own = own;
+      this.recycler = recycler;
+    }
+
+    /** No two versions have the same object here, unless its elements are the same too. */
+    public HostArray array() {
+      return array;
+    }
+
+    public void endLoan() {
+      if (own) {
+        synchronized (HostVariable.this) {
+          loans--;
+          retire();
+        }
+      }
+    }
+
+    private void retire() {
+      if (own && loans == 0 && this != version) {
+        recycler.accept(array);
+      }
+    }
+  }
 
   /** A variable that has no value until it is assigned one. */
   public HostVariable(ResourceType type) {
@@ -42,38 +73,48 @@ public final class HostVariable implements Datum {
   /** The value, for the caller to keep. */
   public HostArray read() {
     Version now = current();
-    return now.own() ? share() : now.array();
+    return now.own ? share() : now.array;
   }
 
   private synchronized HostArray share() {
-    HostArray array = current().array();
-    version = new Version(array, false);
-    return array;
+    current().own = false;
+    return current().array;
   }
 
-  /** The value, for the caller to use until it calls {@link #takeBack}. */
-  public HostArray lend() {
+  /** The value, for the caller to use until it ends the loan. */
+  public Version lend() {
     Version now = current();
-    if (!now.own()) {
-      return now.array();
+    if (!now.own) {
+      return now;
     }
     synchronized (this) {
-      loans++;
-      return current().array();
+      current().loans++;
+      return current();
     }
   }
 
-  public void takeBack(HostArray lent) {
-    if (current().own()) {
-      synchronized (this) {
-        loans -= current().array() == lent ? 1 : 0;
-      }
-    }
+  public void assign(HostArray next) {
+    replace(new Version(next, false, spent -> {}));
   }
 
-  public synchronized void assign(HostArray next) {
-    type.checkAssignable(next.type());
-    version = new Version(next, false);
+  /**
+   * Assigns an array that nothing else refers to, and lends it back. {@code recycler} may be given
+   * it once it is replaced.
+   */
+  public Version adopt(HostArray next, Consumer<HostArray> recycler) {
+    Version adopted = new Version(next, true, recycler);
+    adopted.loans = 1;
+    replace(adopted);
+    return adopted;
+  }
+
+  private synchronized void replace(Version next) {
+    type.checkAssignable(next.array.type());
+    Version old = version;
+    version = next;
+    if (old != null) {
+      old.retire();
+    }
   }
 
   /** Atomically replaces the value by a function of it, and returns the old one. */
@@ -83,18 +124,20 @@ public final class HostVariable implements Datum {
     return old;
   }
 
+  /** The same for a function that keeps nothing, and gives an array that nothing else refers to. */
+  public synchronized void renew(UnaryOperator<HostArray> change, Consumer<HostArray> recycler) {
+    adopt(change.apply(current().array), recycler).endLoan();
+  }
+
   /**
    * Atomically changes elements of the value. If {@code change} fails, it must have written none.
    */
   public synchronized void modify(Consumer<HostArray> change) {
     Version now = current();
-    boolean shared = !now.own() || loans > 0;
-    // Either way it is a new object, since what is derived from a value is remembered by that.
-    now =
-        new Version(shared ? now.array().copy() : now.array().reshaped(now.array().shape()), true);
-    loans = 0;
-    version = now;
-    change.accept(now.array());
+    HostArray array =
+        now.own && now.loans == 0 ? now.array.reshaped(now.array.shape()) : now.array.copy();
+    version = new Version(array, true, now.recycler);
+    change.accept(array);
   }
 
   @Override

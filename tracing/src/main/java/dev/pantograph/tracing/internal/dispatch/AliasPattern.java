@@ -27,6 +27,10 @@ public final class AliasPattern {
     this.expected = classes(arguments);
   }
 
+  public boolean isEmpty() {
+    return terms.isEmpty();
+  }
+
   public boolean fits(List<? extends Tensor> arguments) {
     return terms.isEmpty() || Arrays.equals(expected, classes(arguments));
   }

@@ -8,6 +8,7 @@ import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Variable;
 import java.lang.reflect.Array;
+import java.util.function.Function;
 
 /** Reads tensors' values. */
 public final class Readers {
@@ -22,23 +23,41 @@ public final class Readers {
     }
   }
 
-  /** The tensor's own storage, which the caller must not change. */
-  public static Object storage(Tensor tensor, DType dtype) {
+  /** A copy of the elements. */
+  public static <A> A copy(Tensor tensor, DType dtype, Function<Object, A> copier) {
+    checkDType(tensor, dtype);
+    if (!(tensor instanceof ScopedHandle scoped)) {
+      return copier.apply(host(tensor).storage());
+    }
+    HostArray value;
+    try {
+      value = scoped.borrow();
+    } catch (PantographException failure) {
+      throw SourceLines.locate(failure);
+    }
+    try {
+      return copier.apply(value.storage());
+    } finally {
+      scoped.giveBack(false);
+    }
+  }
+
+  /** The storage of a tensor of one element, which the caller must not change. */
+  public static Object scalar(Tensor tensor, DType dtype) {
+    checkDType(tensor, dtype);
+    Object storage = host(tensor).storage();
+    if (Array.getLength(storage) != 1) {
+      throw notOneValue(tensor);
+    }
+    return storage;
+  }
+
+  private static void checkDType(Tensor tensor, DType dtype) {
     if (tensor.dtype() != dtype) {
       throw SourceLines.locate(
           invalidArgument(
               "a %s tensor cannot be read as %s. Cast it first.", tensor.dtype(), dtype));
     }
-    return host(tensor).storage();
-  }
-
-  /** The same for a tensor of one element. */
-  public static Object scalar(Tensor tensor, DType dtype) {
-    Object storage = storage(tensor, dtype);
-    if (Array.getLength(storage) != 1) {
-      throw notOneValue(tensor);
-    }
-    return storage;
   }
 
   public static PantographException notOneValue(Tensor tensor) {

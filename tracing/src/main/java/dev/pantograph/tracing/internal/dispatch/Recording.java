@@ -26,6 +26,7 @@ public final class Recording {
   private final @Nullable Trace trace = scope.trace();
   private final Tape tape;
   private @Nullable Dispatcher context;
+  private boolean stopped;
 
   private Recording(boolean watchesVariables) {
     tape =
@@ -38,6 +39,7 @@ public final class Recording {
   public static Recording start(boolean watchesVariables) {
     Recording recording = new Recording(watchesVariables);
     recording.scope.startRecording(recording);
+    recording.scope.countTape(true);
     return recording;
   }
 
@@ -129,5 +131,9 @@ public final class Recording {
   /** A branch cannot stop a tape from outside, since the other branches may still need it. */
   public void stop() {
     scope.stopRecording(this);
+    if (!stopped) {
+      stopped = true;
+      scope.countTape(false);
+    }
   }
 }

@@ -25,6 +25,15 @@ public final class Scope {
   /** The open tapes, outermost first. */
   private List<Recording> tapes = List.of();
 
+  /** The innermost tensor scope. */
+  @Nullable Lifetime lifetime;
+
+  /**
+   * The tapes that are open, even if they do not record just now, and the calls of {@link
+   * #keepingAll}.
+   */
+  private int keepers;
+
   private Scope() {}
 
   public static Scope current() {
@@ -125,6 +134,30 @@ public final class Scope {
       tapes = outerTapes;
       device = outerDevice;
     }
+  }
+
+  /** What is to own a new result; null if nothing is. */
+  public @Nullable Lifetime lifetime() {
+    return keepsAll() ? null : lifetime;
+  }
+
+  /** Whether something may hold on to the inputs and results of any op. */
+  public boolean keepsAll() {
+    return keepers > 0;
+  }
+
+  /** Runs work that holds on to tensors, which therefore belong to no tensor scope. */
+  public <R> R keepingAll(Supplier<R> body) {
+    keepers++;
+    try {
+      return body.get();
+    } finally {
+      keepers--;
+    }
+  }
+
+  void countTape(boolean opened) {
+    keepers += opened ? 1 : -1;
   }
 
   void startRecording(Recording tape) {

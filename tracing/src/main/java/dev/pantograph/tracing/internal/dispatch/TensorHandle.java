@@ -93,6 +93,12 @@ public abstract non-sealed class TensorHandle implements Tensor, Operand, Locate
     return null;
   }
 
+  /**
+   * Takes it out of any tensor scope, for something that holds on to it. Throws if that is too
+   * late.
+   */
+  public void outliveScopes() {}
+
   /** Notes that a queued op uses this variable. */
   public void usedUntil(CompletableFuture<?> end) {
     lastUse = end;

@@ -293,6 +293,9 @@ public final class Trace {
         !raw || operand instanceof GroupHandle,
         "an eager tensor cannot be an input of a traced op. Add a parameter for it, or pass it"
             + " through constant().");
+    if (operand instanceof TensorHandle handle) {
+      handle.outliveScopes();
+    }
     // The function is to take this value on each call, so nothing about it is assumed.
     return builder.capture(operand, captured -> Value.parameter(captured.type()));
   }

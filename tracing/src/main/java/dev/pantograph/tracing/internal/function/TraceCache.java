@@ -2,6 +2,8 @@ package dev.pantograph.tracing.internal.function;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.pantograph.tracing.internal.dispatch.Scope;
+import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import dev.pantograph.tracing.internal.guard.Guard;
 import dev.pantograph.tracing.internal.structure.Structure;
 import java.util.ArrayDeque;
@@ -33,6 +35,7 @@ public final class TraceCache<T> {
     private final T attachment;
 
     private final List<Structure.ByIdentity> objects;
+    private final Arguments.Key key;
 
     /** Written without a lock: a lost update only makes eviction less exact. */
     private int lastUsed;
@@ -42,6 +45,14 @@ public final class TraceCache<T> {
       this.attachment = attachment;
 
       this.objects = arguments.objects();
+      this.key = arguments.key();
+    }
+
+    /**
+     * The graph's inputs, if these values are seen at a glance to suit the trace; otherwise null.
+     */
+    public @Nullable List<TensorHandle> inputsFor(@Nullable Object[] values) {
+      return trace.inputs(key, values);
     }
 
     public TracedGraph trace() {
@@ -59,6 +70,9 @@ public final class TraceCache<T> {
 
   /** Traces of one key differ in their guards. The lists are replaced, never changed. */
   private final Map<Arguments.Key, List<Entry<T>>> entries = new ConcurrentHashMap<>();
+
+  /** The entry that was found last. Most calls are like the one before. */
+  private volatile @Nullable Entry<T> recent;
 
   private volatile int traceCount;
   private Arguments.@Nullable Key latest;
@@ -89,12 +103,19 @@ public final class TraceCache<T> {
     return List.copyOf(reasons);
   }
 
+  public @Nullable Entry<T> recent() {
+    return recent;
+  }
+
   /** The trace for these arguments, if there is one whose guards hold. */
   public @Nullable Entry<T> find(Arguments arguments) {
     for (Entry<T> entry : entries.getOrDefault(arguments.key(), List.of())) {
       if (entry.trace.brokenGuard() == null && entry.trace.fitsAliases(arguments)) {
         if (entry.lastUsed != traceCount) {
           entry.lastUsed = traceCount;
+        }
+        if (recent != entry && entry.key.names().isEmpty()) {
+          recent = entry;
         }
         return entry;
       }
@@ -110,7 +131,8 @@ public final class TraceCache<T> {
       return entry;
     }
     String reason = latest == null ? null : whatChanged(arguments);
-    TracedGraph trace = TracedGraph.trace(function, arguments, forCall);
+    TracedGraph trace =
+        Scope.current().keepingAll(() -> TracedGraph.trace(function, arguments, forCall));
     if (reason != null) {
       report(reason);
     }
@@ -119,6 +141,7 @@ public final class TraceCache<T> {
             trace, trace.isSingleUse() ? attachOnce(trace) : attach.apply(trace), arguments);
     entry.lastUsed = traceCount + 1;
     traceCount = entry.lastUsed;
+    recent = null;
     latest = key;
     changed = trace.isSingleUse() ? trace.brokenGuard() : null;
     if (trace.isSingleUse()) {

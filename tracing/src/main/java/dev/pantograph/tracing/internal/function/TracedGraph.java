@@ -23,13 +23,16 @@ import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.bytecode.BytecodeInterpreter;
 import dev.pantograph.tracing.internal.dispatch.AliasPattern;
 import dev.pantograph.tracing.internal.dispatch.FirstUse;
+import dev.pantograph.tracing.internal.dispatch.HostHandle;
 import dev.pantograph.tracing.internal.dispatch.Scope;
+import dev.pantograph.tracing.internal.dispatch.ScopedHandle;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import dev.pantograph.tracing.internal.dispatch.Trace;
 import dev.pantograph.tracing.internal.guard.Guard;
 import dev.pantograph.tracing.internal.guard.HeldTensor;
 import dev.pantograph.tracing.internal.guard.Reads;
 import dev.pantograph.tracing.internal.structure.Flattener;
+import dev.pantograph.tracing.internal.structure.HandleList;
 import dev.pantograph.tracing.internal.structure.Place;
 import dev.pantograph.tracing.internal.structure.Structure;
 import java.util.ArrayList;
@@ -186,9 +189,9 @@ public final class TracedGraph {
 
   /** The first thing that has changed since the trace read it. */
   @Nullable Guard brokenGuard() {
-    for (Guard guard : guards) {
-      if (!guard.holds()) {
-        return guard;
+    for (int i = 0; i < guards.size(); i++) {
+      if (!guards.get(i).holds()) {
+        return guards.get(i);
       }
     }
     return null;
@@ -196,11 +199,41 @@ public final class TracedGraph {
 
   /** The graph's inputs for a call: the arguments' tensors, then the captures as they are now. */
   public List<TensorHandle> inputs(List<Tensor> arguments) {
-    List<TensorHandle> inputs = new ArrayList<>(arguments.size() + captures.size());
-    for (Tensor argument : arguments) {
-      inputs.add(TensorHandle.unread(argument));
+    List<TensorHandle> inputs = new HandleList(arguments.size() + captures.size());
+    arguments.forEach(argument -> inputs.add(TensorHandle.unread(argument)));
+    return withCaptures(inputs);
+  }
+
+  /**
+   * The same for Java values that are seen at a glance to have a key, and to suit this trace.
+   * Otherwise it is null.
+   */
+  @Nullable List<TensorHandle> inputs(Arguments.Key key, @Nullable Object[] values) {
+    List<ValueType> types = key.types();
+    List<TensorHandle> inputs = new HandleList(types.size() + captures.size());
+    boolean fits = values.length == key.structures().size();
+    for (int i = 0; fits && i < values.length; i++) {
+      fits = key.structures().get(i).collect(values[i], inputs);
     }
-    for (TensorHandle capture : captures) {
+    for (int i = 0; fits && i < types.size(); i++) {
+      TensorHandle input = inputs.get(i);
+      ValueType traced = types.get(i);
+      fits =
+          (input instanceof HostHandle || input instanceof ScopedHandle)
+              && (traced.equals(input.type())
+                  || (!traced.isStatic() && traced.isCompatibleWith(input.type())));
+    }
+    return fits
+            && brokenGuard() == null
+            && (aliases.isEmpty()
+                || aliases.fits(inputs.stream().map(TensorHandle::asUserSees).toList()))
+        ? withCaptures(inputs)
+        : null;
+  }
+
+  private List<TensorHandle> withCaptures(List<TensorHandle> inputs) {
+    for (int i = 0; i < captures.size(); i++) {
+      TensorHandle capture = captures.get(i);
       inputs.add(
           capture instanceof HeldTensor held
               ? (singleUse ? held.actual() : held.current())
@@ -216,7 +249,7 @@ public final class TracedGraph {
   /** The Java result of a call, from the graph's inputs and outputs. */
   public @Nullable Object result(List<TensorHandle> inputs, List<? extends Tensor> outputs) {
     if (returnedVariables.isEmpty()) {
-      return result.rebuild(outputs.iterator());
+      return result == Structure.Hole.TENSOR ? outputs.get(0) : result.rebuild(outputs.iterator());
     }
     List<Tensor> values = new ArrayList<>(outputs);
     returnedVariables.forEach(

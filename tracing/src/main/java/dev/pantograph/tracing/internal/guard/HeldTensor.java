@@ -68,6 +68,11 @@ public final class HeldTensor extends TensorHandle implements Guard, StandIn {
   }
 
   @Override
+  public void outliveScopes() {
+    original.outliveScopes();
+  }
+
+  @Override
   public ValueType type() {
     return type;
   }

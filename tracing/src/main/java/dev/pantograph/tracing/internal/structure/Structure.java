@@ -4,15 +4,20 @@ import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.internal.dispatch.ForeignType;
 import dev.pantograph.tracing.internal.dispatch.ListHandle;
 import dev.pantograph.tracing.internal.dispatch.Readers;
+import dev.pantograph.tracing.internal.dispatch.TensorHandle;
+import dev.pantograph.tracing.internal.dispatch.VariableHandle;
 import dev.pantograph.tracing.internal.frame.RecordShape;
 import dev.pantograph.tracing.internal.frame.Symbol;
 import java.lang.ref.WeakReference;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.RandomAccess;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -26,6 +31,15 @@ public sealed interface Structure {
   /** The value again, with these tensors in it. */
   @Nullable Object rebuild(Iterator<? extends Tensor> tensors);
 
+  /**
+   * Whether a value is seen at a glance to have this structure. Its tensors are then added in
+   * order, and nothing else is allocated. It may be false for a value that a {@link Flattener}
+   * would find to have it.
+   */
+  default boolean collect(@Nullable Object value, List<TensorHandle> tensors) {
+    return false;
+  }
+
   /** The place of a tensor. */
   enum Hole implements Structure {
     TENSOR,
@@ -34,6 +48,16 @@ public sealed interface Structure {
     @Override
     public Object rebuild(Iterator<? extends Tensor> tensors) {
       return this == LIST ? new ListHandle(tensors.next()) : tensors.next();
+    }
+
+    @Override
+    public boolean collect(@Nullable Object value, List<TensorHandle> tensors) {
+      // Testing for a class is much faster than for an interface.
+      return this == TENSOR
+          && (value instanceof TensorHandle handle
+              ? tensors.add(handle)
+              : value instanceof VariableHandle variable
+                  && tensors.add(TensorHandle.unread(variable)));
     }
 
     @Override
@@ -68,6 +92,11 @@ public sealed interface Structure {
     @Override
     public @Nullable Object rebuild(Iterator<? extends Tensor> tensors) {
       return value;
+    }
+
+    @Override
+    public boolean collect(@Nullable Object other, List<TensorHandle> tensors) {
+      return Objects.equals(value, other);
     }
 
     @Override
@@ -106,6 +135,11 @@ public sealed interface Structure {
     }
 
     @Override
+    public boolean collect(@Nullable Object value, List<TensorHandle> tensors) {
+      return value != null && object.refersTo(value);
+    }
+
+    @Override
     public int hashCode() {
       return hash;
     }
@@ -135,6 +169,30 @@ public sealed interface Structure {
         Array.set(array, i, values.get(i));
       }
       return array;
+    }
+
+    @Override
+    public boolean collect(@Nullable Object value, List<TensorHandle> tensors) {
+      boolean same;
+      if (value instanceof Record && value.getClass() == kind) {
+        List<RecordShape.Component> components = RecordShape.of(kind).components();
+        same = true;
+        for (int i = 0; same && i < parts.size(); i++) {
+          same = parts.get(i).collect(RecordShape.read(value, components.get(i)), tensors);
+        }
+      } else {
+        List<?> elements =
+            kind == List.class && value instanceof List<?> list && list instanceof RandomAccess
+                ? list
+                : value instanceof Object[] array && array.getClass() == kind
+                    ? Arrays.asList(array)
+                    : null;
+        same = elements != null && elements.size() == parts.size();
+        for (int i = 0; elements != null && same && i < parts.size(); i++) {
+          same = parts.get(i).collect(elements.get(i), tensors);
+        }
+      }
+      return same;
     }
 
     @Override

@@ -40,6 +40,7 @@ final class Outliner {
   /** What stands in the loop for a variable of the body, or for a term of the caller's. */
   private final Map<Term, Term> inside = new HashMap<>();
 
+  private final Map<Term.Load, Term.Load> elements = new HashMap<>();
   private final Map<Array, Array> arrays = new LinkedHashMap<>();
   private final List<Term> scalars = new ArrayList<>();
   private final List<Stmt> perRow = new ArrayList<>();
@@ -179,13 +180,19 @@ final class Outliner {
 
   /** Its index is a variable for where the row starts, plus whatever depends on the lane. */
   private Term.Load element(Term.Load element) {
+    Term.Load known = elements.get(element);
+    if (known != null) {
+      return known;
+    }
     Term start = total(element).index();
     start = start instanceof Term.Var ? start : atRow(start);
     Term along = term(partAt(element.index(), Level.LANE), Level.LANE);
     if (!along.is(0)) {
       need(along.equals(lane) ? VectorRules.width(element.array().stored()) : VectorRules.SCALAR);
     }
-    return array(element.array()).at(start.add(along));
+    Term.Load inner = array(element.array()).at(start.add(along));
+    elements.put(element, inner);
+    return inner;
   }
 
   /** An element at the start of a row. */

@@ -34,7 +34,7 @@ final class Passes {
 
     final boolean perRow;
     private final int width;
-    private int cost;
+    int cost;
 
     private Pass(boolean perRow, int width) {
       this.perRow = perRow;

@@ -22,12 +22,14 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A nest for threads and vectors. Each work item is a chunk of tiles, and all of the nest's {@link
@@ -49,6 +51,9 @@ final class Tiles {
 
   /** A shorter run is moved faster by a loop than by a call. */
   private static final int MIN_COPIED_RUN = 16;
+
+  private static final int ROWS_AT_ONCE_LOG = 2;
+  static final int ROWS_AT_ONCE = 1 << ROWS_AT_ONCE_LOG;
 
   private final Nest nest;
   private final Buffers buffers;
@@ -360,6 +365,23 @@ final class Tiles {
     if (pass.perRow) {
       Outliner.call(
           code, Term.of(1), tile.rows(), 0, (outer, lane) -> body.accept(lane, Term.of(0)));
+    } else if (addsDownColumns(pass)) {
+      Term steps = code.let(tile.rows().shift(-ROWS_AT_ONCE_LOG));
+      Outliner.call(
+          code,
+          steps,
+          tile.columns(),
+          0,
+          (step, lane) -> addRows(pass, tile, step.mul(Term.of(ROWS_AT_ONCE)), lane, uniform));
+      if (!isMultiple(nest.rows(), ROWS_AT_ONCE) || !isMultiple(tiling.tileRows(), ROWS_AT_ONCE)) {
+        Term done = code.let(steps.mul(Term.of(ROWS_AT_ONCE)));
+        Outliner.call(
+            code,
+            tile.rows().sub(done),
+            tile.columns(),
+            0,
+            (row, lane) -> body.accept(done.add(row), lane));
+      }
     } else if (isSeamless(pass) && !sideways) {
       Outliner.call(code, Term.of(1), tile.rows().mul(tile.columns()), 0, body);
     } else if (sideways) {
@@ -375,6 +397,41 @@ final class Tiles {
               : 0,
           body);
     }
+  }
+
+  private static boolean isMultiple(Size size, int factor) {
+    return size.dividedExactly(Size.of(factor)) != null;
+  }
+
+  /**
+   * Whether a short loop adds each row to the same totals, as the product of a vector and a matrix
+   * does.
+   */
+  private boolean addsDownColumns(Passes.Pass pass) {
+    List<Line> totals =
+        pass.lines.stream()
+            .filter(line -> line instanceof Line.Accumulate || line instanceof Line.Fold)
+            .toList();
+    return !sideways
+        && !totals.isEmpty()
+        && !tiling.tileRows().isAtMost(ROWS_AT_ONCE - 1)
+        && pass.cost * ROWS_AT_ONCE <= Lanes.DELICATE_BUDGET
+        && totals.stream()
+            .allMatch(
+                line ->
+                    line instanceof Line.Accumulate total
+                        && total.view().moves(-1)
+                        && !total.view().moves(-2));
+  }
+
+  /** Adds several rows, in order, for one load and one store of each total. */
+  private void addRows(
+      Passes.Pass pass, Tile tile, Term first, Term column, Map<Term.Var, Term> uniform) {
+    Map<Line, Stmt.Store> totals = new LinkedHashMap<>();
+    for (int row = 0; row < ROWS_AT_ONCE; row++) {
+      new Cell(pass, tile, first.add(row), column, uniform).write(totals);
+    }
+    totals.values().forEach(code::add);
   }
 
   /** What one loop does at one point of a tile. */
@@ -409,21 +466,30 @@ final class Tiles {
     }
 
     void write() {
+      Map<Line, Stmt.Store> totals = new LinkedHashMap<>();
+      write(totals);
+      totals.values().forEach(code::add);
+    }
+
+    /** It leaves the caller to store the totals that each lane has for its own. */
+    void write(Map<Line, Stmt.Store> totals) {
       for (Line line : pass.lines) {
         if (written.contains(line)) {
           continue;
         }
         Term value = point.write(line);
         if (line instanceof Line.Fold fold) {
-          combine(home(line, tile, row, column), sideways, fold.kind(), value);
+          combine(
+              line, home(line, tile, row, column), sideways ? totals : null, fold.kind(), value);
         } else if (line instanceof Line.Accumulate total) {
           Buffer output = total.view().buffer();
           Term copy =
               tiling.copies().is(1) ? Term.of(0) : tile.chunk().mul(code.size(output.size()));
           combine(
+              line,
               code.array(requireNonNull(partials.get(output)))
                   .at(copy.add(point.address().apply(total.view().layout()))),
-              total.view().moves(passes.axisOf(line)),
+              total.view().moves(passes.axisOf(line)) ? totals : null,
               total.kind(),
               value);
         } else if (line.name() != null) {
@@ -435,9 +501,18 @@ final class Tiles {
       }
     }
 
-    private void combine(Term.Load total, boolean eachLaneItsOwn, Reduction kind, Term value) {
-      if (eachLaneItsOwn) {
-        code.store(total, total.apply(kind.combiner(), value));
+    private void combine(
+        Line line,
+        Term.Load total,
+        @Nullable Map<Line, Stmt.Store> ofLanes,
+        Reduction kind,
+        Term value) {
+      if (ofLanes != null) {
+        Stmt.Store before = ofLanes.getOrDefault(line, new Stmt.Store(total, total));
+        ofLanes.put(
+            line,
+            new Stmt.Store(
+                before.element(), code.let(before.value().apply(kind.combiner(), value))));
         return;
       }
       Size room =

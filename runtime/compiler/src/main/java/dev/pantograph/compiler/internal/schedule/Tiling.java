@@ -54,11 +54,20 @@ record Tiling(
         nest.lines().stream()
             .flatMap(line -> line.layouts().stream())
             .anyMatch(layout -> layout.skips(-1) && layout.stride(-2).is(1) && !nest.rows().is(1));
+    boolean addsRows =
+        !nest.rows().is(1)
+            && nest.lines(Line.Accumulate.class).stream()
+                .anyMatch(total -> total.view().moves(-1) && !total.view().moves(-2));
     int room = nest.turns() == null ? TILE : REPEATED_TILE;
     Size tileColumns =
         nest.byRow()
             ? nest.columns()
-            : nest.columns().min(Size.of(transposes ? STRIDED_COLUMNS : room));
+            : nest.columns()
+                .min(
+                    Size.of(
+                        transposes
+                            ? STRIDED_COLUMNS
+                            : addsRows ? room / Tiles.ROWS_AT_ONCE : room));
     Size fitting = Size.of(room).over(tileColumns).max(Size.ONE);
     Size tileRows =
         nest.rows().is(1)

@@ -70,13 +70,24 @@ public sealed class CachedFunction implements TracedFunction permits CachedLambd
     if (Scope.current().trace() != null) {
       return function.body().call(values);
     }
+    TraceCache.Entry<Registry.Lease> recent = traces.recent();
+    List<TensorHandle> inputs =
+        recent == null || engine.router().isClosed() ? null : recent.inputsFor(values);
+    return recent != null && inputs != null ? run(recent, inputs) : lookUpAndRun(values);
+  }
+
+  private @Nullable Object lookUpAndRun(@Nullable Object[] values) {
     Arguments arguments = check(values);
     Trace outer = Dispatch.traceFor(arguments.tensors());
     if (outer != null) {
       return Scope.current().bound(outer, () -> function.body().call(values));
     }
     TraceCache.Entry<Registry.Lease> entry = find(arguments, true);
-    List<TensorHandle> inputs = entry.trace().inputs(arguments.tensors());
+    return run(entry, entry.trace().inputs(arguments.tensors()));
+  }
+
+  private static @Nullable Object run(
+      TraceCache.Entry<Registry.Lease> entry, List<TensorHandle> inputs) {
     return entry.trace().result(inputs, entry.attachment().function().call(inputs));
   }
 

@@ -16,7 +16,6 @@ import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import dev.pantograph.tracing.internal.dispatch.Trace;
 import dev.pantograph.tracing.internal.dispatch.VariableHandle;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
@@ -76,10 +75,10 @@ public final class RegisteredFunction {
                   : argument));
     }
     supplyGroup(inputs);
-    return call(inputs);
+    return List.copyOf(call(inputs));
   }
 
-  List<Tensor> call(List<TensorHandle> inputs) {
+  List<? extends Tensor> call(List<TensorHandle> inputs) {
     Scope scope = Scope.current();
     Binding binding = router.entered(scope.dispatcher());
     Trace trace = scope.traceFor(inputs);
@@ -89,7 +88,7 @@ public final class RegisteredFunction {
       return binding.bind(
           () -> Dispatch.applyAll(trace, inputs, (emitter, in) -> emitter.apply(call, in)));
     }
-    return Collections.unmodifiableList(binding.call(compiled, inputs, scope.device()));
+    return binding.call(compiled, inputs, scope.device());
   }
 
   Definition definition() {

@@ -56,7 +56,7 @@ final class Blocks {
     }
   }
 
-  /** Four rows at a time, which share their cache lines if the block is transposed. */
+  /** Four columns at a time, which are read in order if the block is transposed. */
   private static void gather(
       float[] from,
       int start,
@@ -67,19 +67,23 @@ final class Blocks {
       int targetStride,
       int rows,
       int columns) {
-    int row = 0;
-    for (; row + 4 <= rows; row += 4) {
-      for (int at = start + row * rowStride, i = target + row * targetStride, end = i + columns;
-          i != end;
-          i++, at += columnStride) {
-        to[i] = from[at];
-        to[i + targetStride] = from[at + rowStride];
-        to[i + 2 * targetStride] = from[at + 2 * rowStride];
-        to[i + 3 * targetStride] = from[at + 3 * rowStride];
+    int column = 0;
+    for (; rowStride == 1 && column + 4 <= columns; column += 4) {
+      int first = start + column * columnStride;
+      int second = first + columnStride;
+      int third = second + columnStride;
+      int fourth = third + columnStride;
+      for (int row = 0, at = target + column; row < rows; row++, at += targetStride) {
+        to[at] = from[first + row];
+        to[at + 1] = from[second + row];
+        to[at + 2] = from[third + row];
+        to[at + 3] = from[fourth + row];
       }
     }
-    for (; row < rows; row++) {
-      for (int i = 0, at = start + row * rowStride; i < columns; i++, at += columnStride) {
+    for (int row = 0; column < columns && row < rows; row++) {
+      for (int i = column, at = start + row * rowStride + column * columnStride;
+          i < columns;
+          i++, at += columnStride) {
         to[target + row * targetStride + i] = from[at];
       }
     }

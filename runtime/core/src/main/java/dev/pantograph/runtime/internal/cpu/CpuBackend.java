@@ -6,10 +6,8 @@ import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.compiler.internal.size.SizeTable;
 import dev.pantograph.compiler.internal.step.Step;
 import dev.pantograph.compiler.internal.view.View;
-import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.interpreter.Interpreter;
 import dev.pantograph.graph.internal.ir.Site;
-import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.RandomDraw;
@@ -19,16 +17,12 @@ import dev.pantograph.graph.internal.op.Slice;
 import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
-import dev.pantograph.graph.internal.value.HostVariable;
 import dev.pantograph.runtime.internal.codegen.CompiledKernel;
 import dev.pantograph.runtime.internal.device.Backend;
 import dev.pantograph.runtime.internal.device.BufferKinds;
-import dev.pantograph.runtime.internal.device.Executable;
-import dev.pantograph.runtime.internal.device.Frame;
 import dev.pantograph.runtime.internal.device.HostCall;
 import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.device.Regions;
-import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -89,41 +83,21 @@ record CpuBackend(CpuDevice device) implements Backend {
         || (op instanceof Opaque opaque && opaque.kernel() instanceof RowWrites.Write);
   }
 
-  /**
-   * A variable's value is only borrowed if it can be, so that the variable may go on changing it in
-   * place.
-   */
   @Override
   public Action hostCall(Step.HostCall step, BufferKinds buffers, SizeTable sizes) {
     Task task = step.group().first();
-    if (step.op() != VariableOp.READ || !buffers.staysInside(task.output())) {
-      return new HostCall(task, programFor(step.op(), task.site()), !onlyReads(step.op()), sizes);
-    }
-    Frame.Reader source = Frame.Reader.of(task.inputs(), sizes)[0];
-    return frame ->
-        () -> {
-          HostVariable variable = (HostVariable) frame.read(source, false);
-          try {
-            HostArray value = variable.lend();
-            frame.borrow(task.output().id(), value, () -> variable.takeBack(value));
-          } catch (PantographException failure) {
-            throw task.site().locate(failure);
-          }
-        };
+    Action own =
+        step.op() instanceof VariableOp op
+            ? new VariableActions(device, task, buffers, sizes).of(op)
+            : null;
+    return own != null
+        ? own
+        : new HostCall(task, programFor(step.op(), task.site()), !onlyReads(step.op()), sizes);
   }
 
   private Program programFor(Op op, Site site) {
     if (!op.regions().isEmpty()) {
       return new Regions(op, device);
-    }
-    if (op == VariableOp.ASSIGN_ADD || op == VariableOp.ASSIGN_SUB) {
-      Executable combine =
-          Executable.of(op == VariableOp.ASSIGN_ADD ? Binary.ADD : Binary.SUB, device);
-      return inputs -> {
-        ((HostVariable) inputs.get(0))
-            .update(old -> (HostArray) combine.run(List.of(old, inputs.get(1))).get(0));
-        return List.of();
-      };
     }
     // Its result's size may be known only now.
     return op instanceof Segment

@@ -65,6 +65,7 @@ public final class CpuDevice implements Device {
   private final WorkerPool pool;
   private final boolean interpreted;
   private final Target target;
+  private final SpentArrays spent = new SpentArrays();
   private final PackedWeights weights = new PackedWeights();
   private final EagerOps eagerOps = new EagerOps(this);
 
@@ -185,6 +186,22 @@ public final class CpuDevice implements Device {
     }
   }
 
+  @Override
+  public Program programFor(Op op, List<Datum> inputs, Site site) {
+    return interpreted || !isWorthCompiling(op, inputs)
+        ? arguments -> Interpreter.run(op, arguments, site)
+        : eagerOps.programFor(op, inputs);
+  }
+
+  @Override
+  public void recycle(HostArray result) {
+    spent.add(result);
+  }
+
+  SpentArrays spent() {
+    return spent;
+  }
+
   private static boolean isWorthCompiling(Op op, List<Datum> inputs) {
     int largest = 0;
     for (Datum input : inputs) {
@@ -235,6 +252,7 @@ public final class CpuDevice implements Device {
   public void clearKernels() {
     eagerOps.clear();
     weights.clear();
+    spent.clear();
   }
 
   @Override

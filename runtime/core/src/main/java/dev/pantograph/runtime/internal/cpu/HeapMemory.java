@@ -47,9 +47,12 @@ final class HeapMemory implements Backend.Memory {
 
   @Override
   public Object allocate(DType dtype, int size) {
-    return PreallocatedOutputs.suits(size)
-        ? arena().outputs.take(dtype, size)
-        : HostArray.allocate(dtype, size);
+    Object spent = device.spent().take(dtype, size);
+    return spent != null
+        ? spent
+        : PreallocatedOutputs.suits(size)
+            ? arena().outputs.take(dtype, size)
+            : HostArray.allocate(dtype, size);
   }
 
   @Override

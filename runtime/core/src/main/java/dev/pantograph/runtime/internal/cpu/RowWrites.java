@@ -90,7 +90,7 @@ final class RowWrites {
             value -> {
               List<Datum> arguments = List.of(value, inputs.get(1), inputs.get(2));
               Datum changed =
-                  ((PlanRunner) scatter.programFor(arguments)).run(arguments, true).get(0);
+                  ((PlanRunner) scatter.programFor(arguments)).runOver(arguments).get(0);
               if (((HostArray) changed).storage() != value.storage()) {
                 throw new IllegalStateException(
                     "a scatter did not take the storage that it was given");

@@ -4,7 +4,6 @@ import dev.pantograph.compiler.internal.size.SizeTable;
 import dev.pantograph.compiler.internal.step.Plan;
 import dev.pantograph.compiler.internal.step.Step;
 import dev.pantograph.compiler.internal.view.Buffer;
-import dev.pantograph.compiler.internal.view.View;
 import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
@@ -43,13 +42,17 @@ public final class BufferKinds {
   final @Nullable Datum[] constants;
   final List<Buffer> buffers;
   private final BitSet moved = new BitSet();
+
+  /** Each buffer once for each way in which it may leave the call. */
+  private final List<Buffer> exposed = new ArrayList<>();
+
   private final BitSet variables = new BitSet();
 
   BufferKinds(Plan plan, Backend backend, SizeTable table) {
     buffers = plan.buffers();
     families = IntStream.range(0, buffers.size()).toArray();
     constants = new Datum[buffers.size()];
-    List<Buffer> exposed = new ArrayList<>(plan.results().stream().map(View::buffer).toList());
+    plan.results().forEach(result -> exposed.add(result.buffer()));
     Set<Buffer> used = new HashSet<>(exposed);
     for (Step step : Step.within(plan.steps())) {
       used.addAll(step.buffers());
@@ -105,5 +108,10 @@ public final class BufferKinds {
   /** Whether a buffer has a constant, or what was read from a variable. */
   public boolean isStored(Buffer buffer) {
     return buffer.constant() != null || variables.get(buffer.id());
+  }
+
+  /** Whether only one step may keep a buffer's value. */
+  public boolean leavesOnce(Buffer buffer) {
+    return !moved.get(buffer.id()) && exposed.indexOf(buffer) == exposed.lastIndexOf(buffer);
   }
 }

@@ -9,6 +9,7 @@ import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.value.Datum;
+import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ResourceType;
 import dev.pantograph.graph.internal.value.ValueType;
@@ -47,6 +48,17 @@ public interface Device extends DeviceRef {
 
   /** Runs one op. */
   List<Datum> run(Op op, List<Datum> inputs, Site site);
+
+  /**
+   * The same op as a program for these inputs, which may be able to tell which of its results are
+   * fresh.
+   */
+  default Program programFor(Op op, List<Datum> inputs, Site site) {
+    return arguments -> run(op, arguments, site);
+  }
+
+  /** Takes back the memory of a fresh result that nothing refers to any more. */
+  default void recycle(HostArray result) {}
 
   /** Compiles a graph of ops that it supports, for exact argument types. */
   Program compile(Graph graph, List<ValueType> argumentTypes);

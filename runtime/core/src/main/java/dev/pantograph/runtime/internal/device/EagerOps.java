@@ -31,6 +31,10 @@ public final class EagerOps {
   }
 
   public List<Datum> run(Op op, List<Datum> inputs) {
+    return programFor(op, inputs).run(inputs);
+  }
+
+  public Program programFor(Op op, List<Datum> inputs) {
     List<Constant> sizes = new ArrayList<>();
     for (int i = 0; i < inputs.size(); i++) {
       if (decidesShape(op, i)) {
@@ -41,7 +45,7 @@ public final class EagerOps {
         .get(
             sizes.isEmpty() ? op : new Key(op, sizes),
             key -> new Executable(types -> device.compile(graphOf(op, sizes, types), types)))
-        .run(inputs);
+        .programFor(inputs);
   }
 
   private static Graph graphOf(Op op, List<Constant> sizes, List<ValueType> types) {

@@ -155,13 +155,33 @@ public final class Frame {
 
   /** Gives a buffer a value, which is never overwritten. */
   public void set(int id, Datum value) {
-    clear(id);
+    if (storage[id] != null || values[id] != null) {
+      clear(id);
+    }
     values[id] = value;
+    stamps[id] = ++clock;
   }
 
   /** The same for a value that is only lent, until the buffer is released. */
   public void borrow(int id, Datum value, Runnable ending) {
     set(id, value);
+    endings[id] = ending;
+  }
+
+  /** Whether nothing else can refer to a buffer's storage. */
+  public boolean owns(int id) {
+    return owned[id];
+  }
+
+  /** Whether a buffer's value is only lent. */
+  public boolean borrows(int id) {
+    return endings[id] != null;
+  }
+
+  /** Turns what a buffer has into something that is only lent, since another now owns it. */
+  public void cede(int id, Datum value, Runnable ending) {
+    values[id] = value;
+    owned[id] = false;
     endings[id] = ending;
   }
 
@@ -206,7 +226,7 @@ public final class Frame {
    * @param dims where the table has its sizes; null unless it is regular
    */
   @SuppressWarnings("ArrayRecordComponent") // Nothing compares readers.
-  public record Reader(int id, ValueType declared, int @Nullable [] dims) {
+  public record Reader(int id, ValueType declared, boolean exact, int @Nullable [] dims) {
     public static Reader[] of(List<View> views, SizeTable table) {
       return views.stream()
           .map(
@@ -214,6 +234,7 @@ public final class Frame {
                   new Reader(
                       view.buffer().id(),
                       view.type(),
+                      view.type().isStatic(),
                       view.buffer().isRegular()
                           ? view.dims().stream().mapToInt(table::positionOf).toArray()
                           : null))
@@ -221,7 +242,7 @@ public final class Frame {
     }
 
     public TensorType type(Frame frame) {
-      if (declared.isStatic()) {
+      if (exact) {
         return (TensorType) declared;
       }
       long[] sizes = new long[requireNonNull(dims).length];

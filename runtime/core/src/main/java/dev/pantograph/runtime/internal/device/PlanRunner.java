@@ -1,14 +1,18 @@
 package dev.pantograph.runtime.internal.device;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.pantograph.compiler.internal.size.SizeTable;
 import dev.pantograph.compiler.internal.step.Plan;
 import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.graph.internal.value.Datum;
-import dev.pantograph.graph.internal.value.Operand;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,6 +20,19 @@ import org.jspecify.annotations.Nullable;
  * own.
  */
 public final class PlanRunner implements Program {
+  private static final Caller<Datum, Datum> VALUES =
+      new Caller<>() {
+        @Override
+        public Datum open(Datum argument) {
+          return argument;
+        }
+
+        @Override
+        public Datum wrap(Datum result, boolean fresh) {
+          return result;
+        }
+      };
+
   private final Backend backend;
   private final SizeTable sizes = new SizeTable();
   private final BufferKinds buffers;
@@ -49,20 +66,25 @@ public final class PlanRunner implements Program {
 
   @Override
   public List<Datum> run(List<Datum> arguments) {
-    return run(arguments, false);
+    return run(arguments, VALUES);
   }
 
-  /**
-   * Makes one call.
-   *
-   * @param donated whether the call may overwrite its first argument
-   */
-  public List<Datum> run(List<Datum> arguments, boolean donated) {
+  @Override
+  public <A, R> List<R> run(List<A> arguments, Caller<A, R> caller) {
+    return run(arguments, caller, false);
+  }
+
+  /** Makes a call that may overwrite its first argument. */
+  public List<Datum> runOver(List<Datum> arguments) {
+    return run(arguments, VALUES, true);
+  }
+
+  private <A, R> List<R> run(List<A> arguments, Caller<A, R> caller, boolean donated) {
     Workspace workspace = first.getAndSet(null);
     workspace = workspace != null ? workspace : others.poll();
     workspace = workspace != null ? workspace : new Workspace();
     // After a failure the frame holds stale values, and is dropped.
-    List<Datum> values = workspace.run(arguments, donated);
+    List<R> values = workspace.run(arguments, caller, donated);
     if (!first.compareAndSet(null, workspace)) {
       others.add(workspace);
     }
@@ -73,19 +95,25 @@ public final class PlanRunner implements Program {
     private final Frame frame = new Frame(buffers, sizes, backend.newMemory());
     private final Runnable steps = body.bind(frame);
 
-    List<Datum> run(List<Datum> arguments, boolean donated) {
-      if (frame.version() == 0 || (generic && !Executable.areOf(frame.arguments(), arguments))) {
-        frame.resize(Operand.typesOf(arguments));
-      }
+    <A, R> List<R> run(List<A> arguments, Caller<A, R> caller, boolean donated) {
+      boolean sized = frame.version() != 0;
       for (int i = 0; i < parameters.length; i++) {
-        frame.set(parameters[i], arguments.get(i));
+        Datum argument = caller.open(arguments.get(i));
+        frame.set(parameters[i], argument);
+        sized = sized && (!generic || frame.arguments().get(i).equals(argument.type()));
+      }
+      if (!sized) {
+        frame.resize(
+            IntStream.of(parameters)
+                .mapToObj(id -> requireNonNull(frame.value(id)).type())
+                .toList());
       }
       if (donated) {
         frame.adopt(parameters[0]);
       }
       steps.run();
       frame.memory().checkKernels();
-      List<Datum> values = frame.read(results, true);
+      List<R> values = results(caller);
       for (Frame.Reader result : results) {
         frame.release(result.id());
       }
@@ -94,6 +122,22 @@ public final class PlanRunner implements Program {
       }
       frame.endCall();
       return values;
+    }
+
+    private <R> List<R> results(Caller<?, R> caller) {
+      if (results.length == 1) {
+        return List.of(result(results[0], caller));
+      }
+      List<R> values = new ArrayList<>(results.length);
+      for (Frame.Reader result : results) {
+        values.add(result(result, caller));
+      }
+      return Collections.unmodifiableList(values);
+    }
+
+    private <R> R result(Frame.Reader result, Caller<?, R> caller) {
+      boolean fresh = frame.owns(result.id());
+      return caller.wrap(frame.read(result, true), fresh);
     }
   }
 }

@@ -58,7 +58,12 @@ public final class Scheduler {
   }
 
   /** A whole graph on one device, which is handed every argument. */
-  public static Schedule on(Device device, Graph graph) {
+  private static Schedule on(Device device, Graph graph) {
+    return on(device, programOf(device, graph));
+  }
+
+  /** It is compiled now, unless its arguments' types may vary. */
+  public static Program programOf(Device device, Graph graph) {
     List<ValueType> types = Operand.typesOf(graph.parameters());
     if (types.stream()
         .allMatch(
@@ -66,12 +71,20 @@ public final class Scheduler {
                 (type instanceof ResourceType variable ? variable.value() : type)
                         instanceof TensorType tensor
                     && tensor.isStatic())) {
-      return on(device, device.compile(graph, types));
+      return device.compile(graph, types);
     }
     Executable executable = Executable.of(graph, device);
-    return new Compiled(
-        (arguments, run) -> executable.run(run.receive(device, arguments)),
-        () -> executable.promote(types));
+    return new Program() {
+      @Override
+      public List<Datum> run(List<Datum> arguments) {
+        return executable.run(arguments);
+      }
+
+      @Override
+      public void promote() {
+        executable.promote(types);
+      }
+    };
   }
 
   public static Schedule on(Device device, Program program) {

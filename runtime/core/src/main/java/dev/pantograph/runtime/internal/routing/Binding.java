@@ -67,14 +67,23 @@ public record Binding(
     Cancellation.current().check();
     Work work = CustomWork.route(router, asked, inputs, site);
     OpQueue queue = executor.get();
+    Scope scope = Scope.current();
     // A constant is made at once, so that ops can take sizes and axes from it.
-    if (queue != null && !(work instanceof EagerOp eager && eager.op() instanceof Constant)) {
+    boolean queued =
+        queue != null && !(work instanceof EagerOp eager && eager.op() instanceof Constant);
+    boolean custom = work instanceof CustomWork;
+    for (int i = 0; i < inputs.size() && (queued || custom || scope.keepsAll()); i++) {
+      inputs.get(i).outliveScopes();
+    }
+    if (queue != null && queued) {
       return queue.submit(this, work, inputs, site);
     }
     for (int i = 0; i < inputs.size() && !inner; i++) {
       inputs.get(i).awaitUses();
     }
-    return work.run(this, inputs, site);
+    return custom
+        ? scope.keepingAll(() -> work.run(this, inputs, site))
+        : work.run(this, inputs, site);
   }
 
   /** Of the context that is bound to the thread, or else of the default one. */

@@ -18,6 +18,7 @@ import dev.pantograph.runtime.internal.device.DeviceRef;
 import dev.pantograph.runtime.internal.device.GenericFunction;
 import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.device.RecentlyUsed;
+import dev.pantograph.runtime.internal.execution.Member;
 import dev.pantograph.runtime.internal.execution.Run;
 import dev.pantograph.runtime.internal.execution.Schedule;
 import dev.pantograph.runtime.internal.execution.Scheduler;
@@ -48,14 +49,34 @@ public final class CompiledFunction implements Work {
       List<@Nullable DeviceRef> locations) {}
 
   private record Compiled(
-      CompileKey key, Schedule schedule, List<DeviceRef> results, List<Placement.Copy> copies) {}
+      CompileKey key,
+      Schedule schedule,
+      List<DeviceRef> results,
+      List<Placement.Copy> copies,
+      @Nullable OnHost onHost) {}
+
+  /**
+   * A function that is one program of CPU:0.
+   *
+   * @param keeps see {@link ScopedCall#mayKeep}
+   */
+  private record OnHost(Program program, boolean keeps, HostCalls calls) {
+    List<TensorHandle> run(List<TensorHandle> inputs) {
+      return ScopedCall.isNeeded(inputs)
+          ? ScopedCall.ofFunction(calls.device(), program, keeps, inputs)
+          : program.run(inputs, calls);
+    }
+  }
 
   /**
    * The calls on the host whose types differ only in sizes that the function leaves open. {@code
    * function} is null if those cannot share code.
    */
   private record Family(
-      List<ValueType> types, @Nullable GenericFunction function, List<DeviceRef> results) {}
+      List<ValueType> types,
+      @Nullable GenericFunction function,
+      List<DeviceRef> results,
+      boolean keeps) {}
 
   private final String name;
   private final Router router;
@@ -113,10 +134,11 @@ public final class CompiledFunction implements Work {
   @Override
   public List<TensorHandle> run(Binding binding, List<TensorHandle> inputs, Site site) {
     Compiled code = prepare(binding, inputs, site);
-    Run run = new Run(binding.member());
-    Iterator<Datum> values;
+    OnHost onHost = code.onHost();
     try {
-      values = code.schedule().run(Handles.data(inputs, binding.member()), run).iterator();
+      return onHost != null && Handles.areOnHost(inputs)
+          ? onHost.run(inputs)
+          : run(code, inputs, binding.member());
     } catch (OutOfMemoryError full) {
       // Only here has the call let go of what it made, so that there is room for an exception.
       throw Limits.noRoom(
@@ -124,11 +146,17 @@ public final class CompiledFunction implements Work {
               + name
               + " holds at one time, such as a list or the steps of a loop's gradient");
     }
+  }
+
+  private List<TensorHandle> run(
+      Compiled code, List<TensorHandle> inputs, @Nullable Member member) {
+    Run run = new Run(member);
+    Iterator<Datum> values = code.schedule().run(Handles.data(inputs, member), run).iterator();
     List<TensorHandle> results = new ArrayList<>(code.results().size());
     for (DeviceRef location : code.results()) {
       results.add(wrap(location, values, run));
     }
-    return results;
+    return Collections.unmodifiableList(results);
   }
 
   private TensorHandle wrap(DeviceRef location, Iterator<Datum> values, Run run) {
@@ -177,8 +205,18 @@ public final class CompiledFunction implements Work {
     Program program = function == null ? null : function.programFor(call.types());
     return family == null || program == null
         ? compiled.get(call, this::compile)
-        : new Compiled(
-            call, Scheduler.on(router.devices().host(), program), family.results(), List.of());
+        : onHost(call, program, family.results(), family.keeps());
+  }
+
+  private Compiled onHost(
+      CompileKey call, Program program, List<DeviceRef> results, boolean keeps) {
+    Device host = router.devices().host();
+    return new Compiled(
+        call,
+        Scheduler.on(host, program),
+        results,
+        List.of(),
+        new OnHost(program, keeps, new HostCalls(host)));
   }
 
   private Family familyOf(List<ValueType> exact) {
@@ -207,12 +245,13 @@ public final class CompiledFunction implements Work {
       return new Family(
           types,
           staysOn(host, graph) ? new GenericFunction(graph, host, compileCount) : null,
-          Collections.nCopies(graph.results().size(), host));
+          Collections.nCopies(graph.results().size(), host),
+          ScopedCall.mayKeep(graph));
     } catch (PantographException failure) {
       if (failure.code() == Code.CANCELLED) {
         throw failure;
       }
-      return new Family(types, null, List.of());
+      return new Family(types, null, List.of(), true);
     }
   }
 
@@ -251,11 +290,11 @@ public final class CompiledFunction implements Work {
     if (isOnHost(call) && staysOn(host, graph)) {
       // The usual case needs no placing, which spares its first call two passes.
       code =
-          new Compiled(
+          onHost(
               call,
-              Scheduler.on(host, graph),
+              Scheduler.programOf(host, graph),
               Collections.nCopies(graph.results().size(), host),
-              List.of());
+              ScopedCall.mayKeep(graph));
     } else {
       Placement placed =
           Placer.place(
@@ -268,7 +307,8 @@ public final class CompiledFunction implements Work {
               call,
               new Scheduler(router.services()).compile(placed.graph()),
               placed.results(),
-              placed.copies());
+              placed.copies(),
+              null);
     }
     compileCount.incrementAndGet();
     return code;

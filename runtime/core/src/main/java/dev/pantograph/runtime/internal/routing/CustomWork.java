@@ -27,7 +27,8 @@ record CustomWork(Work work, @Nullable CustomDeviceAdapter<?> target) implements
   static Work route(Router router, Work work, List<TensorHandle> inputs, Site site) {
     CustomDeviceAdapter<?> holder = null;
     boolean onVariable = false;
-    for (TensorHandle input : inputs) {
+    for (int i = 0; i < inputs.size(); i++) {
+      TensorHandle input = inputs.get(i);
       if (!(input instanceof HostHandle)
           && router.locate(input) instanceof CustomDeviceAdapter<?> custom) {
         if (holder != null && holder != custom) {

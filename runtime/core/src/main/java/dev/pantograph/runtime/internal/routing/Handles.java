@@ -7,6 +7,7 @@ import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.execution.Member;
 import dev.pantograph.tracing.internal.dispatch.GroupHandle;
 import dev.pantograph.tracing.internal.dispatch.HostHandle;
+import dev.pantograph.tracing.internal.dispatch.ScopedHandle;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import java.util.ArrayList;
 import java.util.List;
@@ -49,5 +50,15 @@ final class Handles {
     return device.isHost()
         ? new HostHandle(datum, device.name())
         : new DeviceHandle(router, device, datum);
+  }
+
+  /** Whether each has its value on the Java heap now. */
+  static boolean areOnHost(List<TensorHandle> handles) {
+    for (int i = 0; i < handles.size(); i++) {
+      if (!(handles.get(i) instanceof HostHandle || handles.get(i) instanceof ScopedHandle)) {
+        return false;
+      }
+    }
+    return true;
   }
 }

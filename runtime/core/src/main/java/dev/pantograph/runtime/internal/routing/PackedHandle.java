@@ -17,6 +17,7 @@ final class PackedHandle extends ContextHandle {
   PackedHandle(Router router, CompositeDevice composite, List<TensorHandle> components) {
     super(router, composite);
     this.components = List.copyOf(components);
+    components.forEach(TensorHandle::outliveScopes);
   }
 
   @Override

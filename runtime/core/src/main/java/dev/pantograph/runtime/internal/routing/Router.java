@@ -20,6 +20,7 @@ import dev.pantograph.runtime.internal.execution.SharedServices;
 import dev.pantograph.runtime.internal.placement.DeviceSet;
 import dev.pantograph.tracing.internal.classfile.Throwables;
 import dev.pantograph.tracing.internal.dispatch.Dispatcher;
+import dev.pantograph.tracing.internal.dispatch.HostHandle;
 import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import java.util.ArrayList;
@@ -111,6 +112,9 @@ public final class Router {
    * context counts as on the device of the same name, or else on the default one.
    */
   @Nullable DeviceRef locate(TensorHandle operand) {
+    if (operand instanceof HostHandle && devices.host().name().equals(operand.location())) {
+      return devices.host();
+    }
     TensorHandle handle = operand.actual();
     if (handle instanceof ContextHandle known
         && (known.router == this || known.location instanceof CustomDeviceAdapter<?>)) {
@@ -172,7 +176,7 @@ public final class Router {
   }
 
   @Nullable CustomDeviceAdapter<?> customFor(DeviceName request) {
-    return devices.select(customs, request);
+    return request.equals(DeviceName.any()) ? null : devices.select(customs, request);
   }
 
   /**
@@ -199,6 +203,10 @@ public final class Router {
   public void clearCaches() {
     singleOps.clear();
     devices.clearCaches();
+  }
+
+  public boolean isClosed() {
+    return closed;
   }
 
   public void checkOpen() {

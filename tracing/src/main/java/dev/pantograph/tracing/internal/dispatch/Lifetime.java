@@ -1,0 +1,101 @@
+package dev.pantograph.tracing.internal.dispatch;
+
+import static dev.pantograph.graph.internal.Errors.failedPrecondition;
+import static java.util.Objects.requireNonNull;
+
+import dev.pantograph.graph.DeviceName;
+import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.tracing.Tensor;
+import java.lang.ref.WeakReference;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The results that one thread has computed since it opened a tensor scope. Only that thread uses
+ * it.
+ */
+public final class Lifetime {
+  private static final int MIN_SWEEP = 64;
+
+  private final Scope scope = Scope.current();
+  private final @Nullable Lifetime parent = scope.lifetime;
+
+  /**
+   * The collector may still take what nobody refers to, so a long scope needs no more memory than
+   * none.
+   */
+  private final List<WeakReference<ScopedHandle>> results = new ArrayList<>();
+
+  private int nextSweep = MIN_SWEEP;
+  private boolean ended;
+
+  private Lifetime() {}
+
+  public static Lifetime begin() {
+    Lifetime lifetime = new Lifetime();
+    lifetime.scope.lifetime = lifetime;
+    return lifetime;
+  }
+
+  /**
+   * A handle for a result that nothing else refers to. {@code recycler} may be given its memory.
+   */
+  public ScopedHandle own(HostArray result, DeviceName device, Consumer<HostArray> recycler) {
+    ScopedHandle handle = new ScopedHandle(result, device, this, recycler);
+    add(handle);
+    return handle;
+  }
+
+  void add(ScopedHandle handle) {
+    if (results.size() == nextSweep) {
+      results.removeIf(result -> result.refersTo(null));
+      nextSweep = 2 * results.size() + MIN_SWEEP;
+    }
+    results.add(new WeakReference<>(handle));
+  }
+
+  @Nullable Lifetime parent() {
+    return parent;
+  }
+
+  boolean isWithin(Lifetime other) {
+    return this == other || (parent != null && parent.isWithin(other));
+  }
+
+  public void keep(List<Tensor> tensors) {
+    checkThread();
+    if (ended) {
+      throw failedPrecondition("this TensorScope has closed, so it can keep nothing.");
+    }
+    for (Tensor tensor : tensors) {
+      if (tensor instanceof ScopedHandle result) {
+        result.leave(this);
+      }
+    }
+  }
+
+  /** Those that began within it end first. */
+  public void end() {
+    checkThread();
+    while (!ended) {
+      Lifetime inner = requireNonNull(scope.lifetime);
+      scope.lifetime = inner.parent;
+      inner.ended = true;
+      for (WeakReference<ScopedHandle> result : inner.results) {
+        ScopedHandle handle = result.get();
+        if (handle != null) {
+          handle.end(inner);
+        }
+      }
+      inner.results.clear();
+    }
+  }
+
+  private void checkThread() {
+    if (Scope.current() != scope) {
+      throw failedPrecondition("a TensorScope belongs to the thread that opened it.");
+    }
+  }
+}
