@@ -21,6 +21,9 @@ final class CallOptions {
   @Option(names = "--interpret", description = "Use the plain interpreter, and compile nothing.")
   private boolean interpret;
 
+  @Option(names = "--fast-math", description = "Allow rewrites that change rounding.")
+  private boolean fastMath;
+
   /** What a command does with a call that is ready. {@code names} are those of its results. */
   interface Use {
     void accept(Context context, Supplier<List<Tensor>> call, List<String> names);
@@ -34,6 +37,7 @@ final class CallOptions {
             .cpuDevices(devices.cpuDevices(loaded))
             .softPlacement(devices.softPlacement())
             .interpreted(interpret)
+            .fastMath(fastMath)
             .build()) {
       cluster.connect(context);
       context.run(

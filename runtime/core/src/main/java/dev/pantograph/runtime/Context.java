@@ -74,6 +74,7 @@ public final class Context implements AutoCloseable {
     private boolean async;
     private boolean opsAsFunctions;
     private boolean checkNans;
+    private boolean fastMath;
     private Duration collectiveTimeout = Options.DEFAULT_COLLECTIVE_TIMEOUT;
 
     private boolean allOpenClDevices = Options.allOpenClDevicesByDefault();
@@ -148,6 +149,15 @@ public final class Context implements AutoCloseable {
     }
 
     /**
+     * Lets the compiler for CPUs make rewrites that change how results are rounded. They still have
+     * the same bits on every call, and no export changes.
+     */
+    public Builder fastMath(boolean allowed) {
+      fastMath = allowed;
+      return this;
+    }
+
+    /**
      * How long a collective waits for its group before it fails with DEADLINE_EXCEEDED; by default
      * five minutes.
      */
@@ -183,7 +193,8 @@ public final class Context implements AutoCloseable {
                   opsAsFunctions,
                   collectiveTimeout,
                   allOpenClDevices,
-                  checkNans)));
+                  checkNans,
+                  fastMath)));
     }
   }
 

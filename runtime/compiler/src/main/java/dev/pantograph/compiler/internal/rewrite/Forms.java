@@ -35,7 +35,8 @@ record Forms(Target target) implements Simplifier.Rule {
       return firstBest(reduce, inputs.get(0));
     }
     if (!target.hasWorkGroups()) {
-      return ConvolutionForms.reduce(op, inputs);
+      Expr faster = target.fastMath() ? Winograd.rewrite(op, inputs) : null;
+      return faster != null ? faster : ConvolutionForms.reduce(op, inputs);
     }
     return op instanceof Cumulative scan
             && inputs.get(0).type().isStatic()

@@ -12,7 +12,10 @@ import dev.pantograph.graph.internal.value.ValueType;
 import java.util.List;
 import java.util.function.UnaryOperator;
 
-/** The passes that a graph goes through before it is lowered. None changes a bit of any result. */
+/**
+ * The passes that a graph goes through before it is lowered. None changes how a result is rounded,
+ * unless the target allows fast math.
+ */
 public final class Preparation {
   private Preparation() {}
 

@@ -14,7 +14,8 @@ public record Schedules(Target target, Buffers buffers, Conditions conditions) {
   public static final int MAX_UNROLLED = Unrolling.MAX_POINTS;
 
   /** The launches run one after another. */
-  public List<Launch> of(Nest nest) {
+  public List<Launch> of(Nest given) {
+    Nest nest = target.fastMath() && target.hasFma() ? Contraction.apply(given) : given;
     if (target.hasWorkGroups()) {
       return WorkGroups.schedule(nest, target, buffers);
     }

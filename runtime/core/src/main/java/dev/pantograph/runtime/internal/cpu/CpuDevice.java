@@ -83,7 +83,8 @@ public final class CpuDevice implements Device {
                 ? options.threadsPerDevice()
                 : Math.max(1, Runtime.getRuntime().availableProcessors() / options.cpuDevices()));
     this.interpreted = options.interpreted();
-    this.target = Target.ofThreads(pool.threads(), Hardware.HAS_FMA);
+    this.target =
+        Target.ofThreads(pool.threads(), Hardware.HAS_FMA).withFastMath(options.fastMath());
   }
 
   Arena borrowArena() {

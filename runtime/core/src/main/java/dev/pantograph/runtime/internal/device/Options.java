@@ -14,7 +14,8 @@ public record Options(
     boolean opsAsFunctions,
     Duration collectiveTimeout,
     boolean allOpenClDevices,
-    boolean checkNans) {
+    boolean checkNans,
+    boolean fastMath) {
   public static final Duration DEFAULT_COLLECTIVE_TIMEOUT = Duration.ofMinutes(5);
 
   /** The defaults, with so many CPU devices. */
@@ -29,6 +30,7 @@ public record Options(
         false,
         DEFAULT_COLLECTIVE_TIMEOUT,
         allOpenClDevicesByDefault(),
+        false,
         false);
   }
 

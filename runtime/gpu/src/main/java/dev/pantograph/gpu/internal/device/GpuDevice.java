@@ -76,7 +76,8 @@ public final class GpuDevice implements Device {
             4 * info.computeUnits(),
             info.maxParameterBytes() <= FEW_PARAMETER_BYTES ? 32 : 96,
             true,
-            info.hasDoubles());
+            info.hasDoubles(),
+            false);
   }
 
   Accelerator accelerator() {
