@@ -1,5 +1,7 @@
 package dev.pantograph.benchmarks;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.pantograph.compiler.internal.kernel.Pairing;
 import dev.pantograph.graph.DType;
 import dev.pantograph.runtime.internal.codegen.LeftOrder;
@@ -38,7 +40,7 @@ public class PeakBenchmark {
   private static MicroKernel warmKernel() {
     ProductCode code = ProductCode.of(Pairing.matmul(DType.FLOAT32), LeftOrder.BY_ROW);
     Warmer.await(code::promote);
-    return code.use(1, 0).tall();
+    return requireNonNull(code.tiles(1, 0)).tall();
   }
 
   /** An operation for each nanosecond is a GFLOP/s. */

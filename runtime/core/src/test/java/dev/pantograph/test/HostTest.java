@@ -11,6 +11,8 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.proto.NodeDef;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.JitFunction;
+import dev.pantograph.runtime.internal.codegen.Warmer;
+import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.RandomKey;
 import dev.pantograph.tracing.Tensor;
 import java.io.File;
@@ -186,11 +188,35 @@ class HostTest {
   /** Prints a digest of kernels of each kind, once they are in their last tier. */
   static final class Kernels {
     static String digest() {
-      Tensor x = RandomKey.of(1).normal(67, 131);
-      JitFunction<Tensor, Tensor> function =
-          Context.getDefault().jit(y -> softmax(tanh(y).matmul(y.transpose())).add(y.sum()));
-      function.warmUp(x);
-      return "digest " + Arrays.hashCode(function.apply(x).toFloatArray());
+      return Stream.of(DType.FLOAT32, DType.FLOAT64)
+          .map(
+              dtype -> {
+                Tensor x = RandomKey.of(1).normal(67, 1531).cast(dtype);
+                JitFunction<Tensor, List<Tensor>> function =
+                    Context.getDefault().jit(Kernels::results);
+                function.warmUp(x);
+                return function.apply(x).stream()
+                    .map(result -> Arrays.hashCode(result.cast(DType.FLOAT64).toDoubleArray()))
+                    .toList()
+                    .toString();
+              })
+          .collect(joining(" ", "digest ", ""));
+    }
+
+    private static List<Tensor> results(Tensor x) {
+      Tensor stepped = x;
+      for (int turn = 0; turn < x.max().cast(DType.INT32).intValue(); turn++) {
+        stepped = tanh(stepped.mul(1.5).add(x));
+      }
+      return List.of(
+          softmax(tanh(x).matmul(x.transpose())).add(x.sum()),
+          softmax(x.mul(40)),
+          Ops.exp(x).sum(0),
+          Ops.where(x.gt(0), Ops.log(x), Ops.sin(x.mul(1e5))).max(1),
+          Ops.erf(x.mul(Ops.range(1531).cast(x.dtype()))),
+          x.add(RandomKey.of(2).normal(67, 1531).cast(x.dtype())),
+          Ops.square(x.expandDims(1).sub(x)).sum(2),
+          stepped);
     }
 
     public static void main(String[] arguments) {
@@ -202,7 +228,7 @@ class HostTest {
 
   @Test
   void withoutTheVectorModuleTheBitsAreTheSameAndOneLineNamesTheFlag() throws Exception {
-    assertThat(ChildJvm.run(folder, "java", Kernels.class.getName()))
+    assertThat(ChildJvm.run(folder, "java", "-D" + Warmer.SKIP + "=true", Kernels.class.getName()))
         .contains(Kernels.digest())
         .containsOnlyOnce("--add-modules jdk.incubator.vector");
   }

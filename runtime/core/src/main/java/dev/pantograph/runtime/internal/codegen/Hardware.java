@@ -13,6 +13,9 @@ public final class Hardware {
    */
   public static final boolean HAS_FMA = isOn("UseFMA");
 
+  /** Whether the optimizing compiler is on. */
+  static final boolean HAS_C2 = option("TieredStopAtLevel").equals("4") && isOn("UseCompiler");
+
   /** Whether the Vector API is there, and a compiler that turns it into instructions. */
   public static final boolean HAS_VECTORS = findVectors();
 
@@ -29,7 +32,7 @@ public final class Hardware {
       return false;
     }
     Hardware.class.getModule().addReads(vectors.get());
-    return option("TieredStopAtLevel").equals("4") && isOn("UseCompiler");
+    return HAS_C2;
   }
 
   private static boolean isOn(String name) {

@@ -51,6 +51,11 @@ final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
 
   private int turnsToPoll;
 
+  private Consumer<Stmt.Accumulate> accumulation =
+      statement -> {
+        throw new IllegalArgumentException("only the lanes of a shared loop accumulate");
+      };
+
   /** Emits what unpacks the arguments. */
   KernelEmitter(GeneratedClass<KernelBody> generated, Kernel kernel) {
     this.generated = generated;
@@ -296,12 +301,25 @@ final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
 
   @Override
   public void accumulate(Stmt.Accumulate statement) {
-    throw new IllegalArgumentException("only the lanes of a shared loop accumulate");
+    accumulation.accept(statement);
+  }
+
+  /** Says how to emit the accumulations that follow. */
+  void accumulateBy(Consumer<Stmt.Accumulate> emit) {
+    accumulation = emit;
   }
 
   @Override
   public void declare(Stmt.Declare statement) {
-    throw new IllegalArgumentException("a thread's scratch is an argument");
+    Array array = statement.array();
+    Type dtype = Type.getType(DType.class);
+    code.getStatic(dtype, array.stored().name(), dtype);
+    code.push(-1 - array.id());
+    code.invokeStatic(
+        Type.getType(Strips.class),
+        new Method("get", Type.getType(Object.class), new Type[] {dtype, Type.INT_TYPE}));
+    code.checkCast(GeneratedClass.arrayOf(array.stored()));
+    arrays.put(array, generated.save(GeneratedClass.arrayOf(array.stored())));
   }
 
   @Override

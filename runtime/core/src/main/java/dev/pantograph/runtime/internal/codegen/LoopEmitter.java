@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.compiler.internal.kernel.Stmt;
 import dev.pantograph.compiler.internal.kernel.Term;
+import dev.pantograph.graph.internal.op.Reduction;
 import java.util.IdentityHashMap;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -24,18 +25,21 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 final class LoopEmitter {
-  /** Which of a loop's three forms to emit. */
+  /** Which of a loop's forms to emit. */
   enum Form {
     /** Plain, and accumulates one lane after another. */
     SEQUENTIAL,
     /** Plain, but accumulates in the same order as the vector form. */
     STRIPED,
+    /** The same in {@link Stages}. */
+    STAGED,
     VECTOR
   }
 
   private final LoopShape loop;
   private final GeneratedClass<KernelBody> generated;
   private final KernelEmitter scalars;
+  private final @Nullable List<Stmt> stages;
 
   /** Null for a plain form. */
   private final @Nullable VectorValues vectors;
@@ -57,12 +61,13 @@ final class LoopEmitter {
     width = lanes / step * loop.operations() <= loop.budget() ? lanes : 0;
     vectors = syntax == null ? null : new VectorValues(generated, syntax, loop, width == 0);
     scalars = new KernelEmitter(generated, loop.kernel());
+    stages = form == Form.STAGED ? Stages.of(loop) : null;
     for (Stmt.Accumulate fold : loop.folds()) {
       accumulators.put(
           fold,
           syntax != null
               ? new Accumulator.Vectors(fold, generated, scalars, syntax, width == 0)
-              : form == Form.STRIPED
+              : form != Form.SEQUENTIAL && dependsOnOrder(fold)
                   ? new Accumulator.Striped(fold, generated, scalars)
                   : new Accumulator.Sequential(fold, generated, scalars));
     }
@@ -113,7 +118,35 @@ final class LoopEmitter {
     return generated.instantiate();
   }
 
+  private static boolean dependsOnOrder(Stmt.Accumulate fold) {
+    return fold.value().dtype().isFloating()
+        && fold.kind() != Reduction.MAX
+        && fold.kind() != Reduction.MIN;
+  }
+
+  private void emitStages(List<Stmt> all) {
+    Term lane =
+        Stmt.within(all)
+            .filter(Stmt.For.class::isInstance)
+            .map(each -> ((Stmt.For) each).index())
+            .findFirst()
+            .orElseThrow();
+    scalars.accumulateBy(
+        staged ->
+            loop.folds().stream()
+                .filter(fold -> fold.room().equals(staged.room()))
+                .forEach(
+                    fold ->
+                        requireNonNull(accumulators.get(fold))
+                            .add(scalars.held(staged.value()), lane)));
+    scalars.block(all);
+  }
+
   private void emitLanes() {
+    if (stages != null) {
+      emitStages(stages);
+      return;
+    }
     if (width == 0) {
       scalars.count(loop.lanes(), step, this::emitBody);
     }

@@ -37,23 +37,21 @@ record LoopShape(Kernel kernel, Stmt.For rows, Stmt.For lanes) {
         .toList();
   }
 
-  /** What each statement of the lanes computes. */
-  private Stream<Term> values() {
-    return lanes.body().stream()
-        .map(
-            each ->
-                each instanceof Stmt.Assign assign
-                    ? assign.value()
-                    : each instanceof Stmt.Store store
-                        ? store.value()
-                        : each instanceof Stmt.Accumulate fold
-                            ? fold.value()
-                            : each.terms().get(0));
+  /** What a statement of the lanes computes. */
+  static Term valueOf(Stmt statement) {
+    return statement instanceof Stmt.Assign assign
+        ? assign.value()
+        : statement instanceof Stmt.Store store
+            ? store.value()
+            : statement instanceof Stmt.Accumulate fold ? fold.value() : statement.terms().get(0);
   }
 
-  /** Those terms and their operands, but not the indices of loads nor the counts of shifts. */
+  /**
+   * What the lanes compute, and those terms' operands, but not the indices of loads nor the counts
+   * of shifts.
+   */
   List<Term> terms() {
-    List<Term> all = new ArrayList<>(values().toList());
+    List<Term> all = new ArrayList<>(lanes.body().stream().map(LoopShape::valueOf).toList());
     for (int i = 0; i < all.size(); i++) {
       all.addAll(VectorSyntax.operandsOf(all.get(i)));
     }

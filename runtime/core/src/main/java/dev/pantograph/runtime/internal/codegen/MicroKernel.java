@@ -1,17 +1,9 @@
 package dev.pantograph.runtime.internal.codegen;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.pantograph.compiler.internal.kernel.Instruction;
 import dev.pantograph.compiler.internal.kernel.Pairing;
-import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.internal.op.Binary;
-import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.value.HostArray;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.IntStream;
 import org.objectweb.asm.Label;
 import org.objectweb.asm.Type;
@@ -61,24 +53,11 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
   private static final int OUT_OFFSET = 7;
   private static final int OUT_STRIDE = 8;
 
-  static MicroKernel plain(Pairing pairing, LeftOrder order) {
-    GeneratedClass<ProductTile> generated = new GeneratedClass<>("PlainProduct", ProductTile.class);
-    return new Writer(
-            generated,
-            new ScalarSyntax(generated.code),
-            pairing,
-            order,
-            ROWS_THAT_FIT,
-            ROWS_THAT_FIT,
-            1)
-        .write();
-  }
-
   /**
    * A tall one has all the rows that the registers have room for: 6 of 16 registers, and 8 of
    * AVX-512's 32.
    */
-  static MicroKernel vector(Pairing pairing, LeftOrder order, boolean tall) {
+  static MicroKernel emit(Pairing pairing, LeftOrder order, boolean tall) {
     GeneratedClass<ProductTile> generated =
         new GeneratedClass<>("VectorProduct", ProductTile.class);
     Syntax syntax = new VectorSyntax(generated, pairing.dtype());
@@ -120,7 +99,7 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
     private final GeneratedClass<ProductTile> generated;
     private final GeneratorAdapter code;
     private final Syntax syntax;
-    private final Pairing pairing;
+    private final PairingWriter arithmetic;
     private final DType dtype;
     private final LeftOrder order;
     private final int rows;
@@ -151,7 +130,7 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
       this.generated = generated;
       this.code = generated.code;
       this.syntax = syntax;
-      this.pairing = pairing;
+      arithmetic = new PairingWriter(generated, syntax, pairing);
       this.dtype = pairing.dtype();
       this.order = order;
       this.rows = rows;
@@ -159,12 +138,7 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
       this.steps = steps;
       left = generated.arrayArgument(LEFT, dtype);
       right = generated.arrayArgument(RIGHT, dtype);
-      syntax.spread(
-          dtype,
-          () ->
-              new ScalarSyntax(code)
-                  .push(
-                      dtype, ((Term.Literal) Term.of(pairing.kind().identity(dtype), 0)).value()));
+      syntax.spread(dtype, () -> new ScalarSyntax(code).push(dtype, arithmetic.identity()));
       sums = generated.saveCopies(syntax.valueType(dtype), rows * ACROSS);
       p = generated.counter();
       summed = code.newLabel();
@@ -187,11 +161,8 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
       generated.loop(p, () -> code.loadArg(DEPTH), 1, () -> step(0));
       code.mark(summed);
       for (int cell = 0; cell < sums.size(); cell++) {
-        syntax.apply(
-            pairing.kind().combiner(),
-            dtype,
-            List.of(load(address(addend, cell, true)), sums.get(cell)));
-        syntax.store(dtype, save(), address(out, cell, false));
+        arithmetic.combine(load(address(addend, cell, true)), sums.get(cell));
+        syntax.store(dtype, sums.get(cell), address(out, cell, false));
       }
       return new MicroKernel(generated.instantiate(), rows, ACROSS * syntax.lanes(dtype), fences);
     }
@@ -229,7 +200,7 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
         }
         int element = spreadLeft(i * order.rowStride() + ahead * order.columnStride());
         for (int j = 0; j < ACROSS; j++) {
-          accumulate(element, row[j], sums.get(i * ACROSS + j));
+          arithmetic.accumulate(element, row[j], sums.get(i * ACROSS + j));
         }
       }
     }
@@ -261,45 +232,6 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
       code.push(++fences * FENCE_SPACING);
       code.math(GeneratorAdapter.SUB, Type.INT_TYPE);
       code.ifICmp(GeneratorAdapter.EQ, summed);
-    }
-
-    private void accumulate(int a, int b, int sum) {
-      Map<Term, Integer> locals =
-          new HashMap<>(Map.of(Pairing.left(dtype), a, Pairing.right(dtype), b));
-      if (Hardware.HAS_FMA
-          && dtype.isFloating()
-          && pairing.kind() == Reduction.SUM
-          && pairing.term() instanceof Term.Apply last
-          && last.op() == Binary.MUL) {
-        syntax.apply(
-            Instruction.MULTIPLY_ADD,
-            dtype,
-            List.of(
-                compute(last.operands().get(0), locals),
-                compute(last.operands().get(1), locals),
-                sum),
-            0);
-      } else {
-        syntax.apply(
-            pairing.kind().combiner(), dtype, List.of(compute(pairing.term(), locals), sum));
-      }
-      code.storeLocal(sum);
-    }
-
-    /** The local variable with a term's value. */
-    private int compute(Term term, Map<Term, Integer> locals) {
-      if (!locals.containsKey(term)) {
-        if (term instanceof Term.Literal literal) {
-          syntax.push(dtype, literal.value());
-        } else {
-          syntax.apply(
-              ((Term.Apply) term).op(),
-              dtype,
-              term.operands().stream().map(operand -> compute(operand, locals)).toList());
-        }
-        locals.put(term, save());
-      }
-      return requireNonNull(locals.get(term));
     }
 
     /** {@code variable * factor + offset + value * lanes}. */

@@ -8,6 +8,7 @@ import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.device.RecentlyUsed;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -17,19 +18,11 @@ public final class ProductCode {
   private static final RecentlyUsed<List<Object>, ProductCode> CACHE = new RecentlyUsed<>(256);
 
   /**
-   * The code for one run of a product.
+   * The vector code for one run of a product.
    *
-   * @param identities an array as wide as any tile, of what the pairing's reduction starts from
    * @param low as wide as {@code tall}, for the last rows. It may be the same one
-   * @param copy null if tiles are not whole vectors wide
    */
-  public record Kernels(
-      Pairing pairing,
-      LeftOrder order,
-      Object identities,
-      MicroKernel tall,
-      MicroKernel low,
-      @Nullable RunCopy copy) {
+  public record Tiles(MicroKernel tall, MicroKernel low, RunCopy copy) {
     /**
      * The tile for the first of so many rows: a tall one, unless low ones would leave less unused.
      */
@@ -41,9 +34,9 @@ public final class ProductCode {
   private final Pairing pairing;
   private final LeftOrder order;
   private final HostArray identities;
-  private final MicroKernel plain;
-  private final Tiered<MicroKernel> tall;
-  private final Tiered<MicroKernel> low;
+  private final RowProduct plain;
+  private final Tiered<Optional<MicroKernel>> tall;
+  private final Tiered<Optional<MicroKernel>> low;
   private final Tiered<RunCopy> copy;
 
   private ProductCode(Pairing pairing, LeftOrder order) {
@@ -54,7 +47,7 @@ public final class ProductCode {
     for (int i = 0; i < identities.size(); i++) {
       System.arraycopy(pairing.kind().identity(dtype).storage(), 0, identities.storage(), i, 1);
     }
-    plain = MicroKernel.plain(pairing, order);
+    plain = RowProductWriter.emit(pairing, order);
     tall = tiers(true);
     low = pairing.isMatmul() ? tiers(false) : tall;
     copy = COPIES.computeIfAbsent(dtype, VectorCopy::of);
@@ -64,30 +57,45 @@ public final class ProductCode {
     return CACHE.get(List.of(pairing, order), key -> new ProductCode(pairing, order));
   }
 
-  private Tiered<MicroKernel> tiers(boolean isTall) {
+  private Tiered<Optional<MicroKernel>> tiers(boolean isTall) {
     DType dtype = pairing.dtype();
     return new Tiered<>(
         pairing,
-        plain,
-        () -> VectorSyntax.multiplies(dtype) ? MicroKernel.vector(pairing, order, isTall) : plain,
-        kernel -> kernel.exercise(dtype));
+        Optional.empty(),
+        () ->
+            VectorSyntax.multiplies(dtype)
+                ? Optional.of(MicroKernel.emit(pairing, order, isTall))
+                : Optional.empty(),
+        kernel -> kernel.map(tile -> tile.exercise(dtype)).orElse(() -> {}));
   }
 
-  /** The best that is ready, for a product of so many rows and, in all, multiplications. */
-  public Kernels use(int rows, long work) {
-    MicroKernel best = tall.use(work / Lanes.grain(DType.FLOAT32));
-    if (best.code() == plain.code()) {
-      return new Kernels(pairing, order, identities.storage(), best, best, null);
-    }
-    RunCopy mover = copy.use(work);
-    MicroKernel last = rows % best.rows() == 0 ? best : low.use(work);
-    return new Kernels(
-        pairing,
-        order,
-        identities.storage(),
-        best,
-        last.columns() == best.columns() ? last : best,
-        mover);
+  public Pairing pairing() {
+    return pairing;
+  }
+
+  public LeftOrder order() {
+    return order;
+  }
+
+  /** An array as wide as any tile, of what the pairing's reduction starts from. */
+  public Object identities() {
+    return identities.storage();
+  }
+
+  public RowProduct plain() {
+    return plain;
+  }
+
+  /**
+   * For a product of so many rows and, in all, multiplications. It is null while the plain code
+   * must serve.
+   */
+  public @Nullable Tiles tiles(int rows, long work) {
+    MicroKernel best = tall.use(work / Lanes.grain(DType.FLOAT32)).orElse(null);
+    return best == null
+        ? null
+        : new Tiles(
+            best, rows % best.rows() == 0 ? best : low.use(work).orElse(best), copy.use(work));
   }
 
   /** Asks for the vector tier now. */

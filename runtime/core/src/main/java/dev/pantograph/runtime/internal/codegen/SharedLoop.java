@@ -11,6 +11,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** The code of a loop that kernels {@link Stmt.Call call}, in whichever tier is ready. */
 final class SharedLoop {
@@ -22,7 +23,14 @@ final class SharedLoop {
   /** Room in a warm-up's arrays for offsets, and for an accumulation's partial results. */
   private static final int SLACK = 256;
 
+  /** Fewer lanes do not repay the copies of {@link Stages}. */
+  private static final int MIN_STAGED = 128;
+
   private final Kernel kernel;
+
+  /** What stands in for the vector tier where the JVM lacks that. */
+  private @Nullable Tiered<KernelBody> staged;
+
   private final KernelBody sequential;
 
   /**
@@ -51,6 +59,14 @@ final class SharedLoop {
           shape.folds().isEmpty()
               ? sequential
               : LoopEmitter.emit(shape, LoopEmitter.Form.STRIPED, 0);
+      if (!Hardware.HAS_VECTORS && Stages.of(shape) != null) {
+        staged =
+            Tiered.ifFaster(
+                kernel,
+                plain,
+                () -> LoopEmitter.emit(shape, LoopEmitter.Form.STAGED, 0),
+                body -> exercise(body, Strips.LENGTH / 2, Strips.LENGTH));
+      }
       for (int count = 0;
           count <= Math.min(MAX_NARROW, shape.budget() / 2 / shape.operations());
           count++) {
@@ -84,6 +100,10 @@ final class SharedLoop {
       KernelBody body = tier.use((long) arguments[rowsAt] * whole);
       // Rows of a new width need not wait for their own code.
       body = tier.isWarm() || !tiers.get(0).isWarm() ? body : tiers.get(0).use(0);
+      body =
+          staged == null || whole < MIN_STAGED
+              ? body
+              : staged.use((long) arguments[rowsAt] * whole);
       body.run(arrays, arguments, unused, 0, 0, whole);
       if (whole < lanes && repeatable && tier.isWarm()) {
         body.run(arrays, arguments, unused, 0, lanes - grain, lanes);
@@ -99,6 +119,9 @@ final class SharedLoop {
   void promote(int width) {
     if (!tiers.isEmpty() && (width == 0 || width >= grain)) {
       tierFor(width).promote();
+    }
+    if (staged != null) {
+      staged.promote();
     }
   }
 

@@ -18,6 +18,7 @@ public final class Tiered<T> {
   private final Function<T, Runnable> exercise;
   private final AtomicBoolean promoted = new AtomicBoolean();
   private final T plain;
+  private final boolean races;
   private volatile T current;
 
   /** Whether warming has ended well. */
@@ -33,6 +34,20 @@ public final class Tiered<T> {
 
   /** {@code exercise} gives a small job for the vector code, which itself allocates nothing. */
   Tiered(Object subject, T plain, Supplier<T> vector, Function<T, Runnable> exercise) {
+    this(subject, plain, vector, exercise, false);
+  }
+
+  /**
+   * For a second tier that needs no Vector API, and takes over only if it proves to be the faster.
+   */
+  static <T> Tiered<T> ifFaster(
+      Object subject, T plain, Supplier<T> other, Function<T, Runnable> exercise) {
+    return new Tiered<>(subject, plain, other, exercise, true);
+  }
+
+  private Tiered(
+      Object subject, T plain, Supplier<T> vector, Function<T, Runnable> exercise, boolean races) {
+    this.races = races;
     this.subject = subject;
     this.plain = plain;
     this.current = plain;
@@ -64,6 +79,7 @@ public final class Tiered<T> {
     return new Warmer.Job(
         subject,
         exercise.apply(code),
+        races ? exercise.apply(plain) : null,
         () -> {
           current = code;
           settled = true;
@@ -78,7 +94,7 @@ public final class Tiered<T> {
 
   /** Starts warming the vector tier, once. */
   public void promote() {
-    if (Hardware.HAS_VECTORS && promoted.compareAndSet(false, true)) {
+    if ((races ? Hardware.HAS_C2 : Hardware.HAS_VECTORS) && promoted.compareAndSet(false, true)) {
       Warmer.submit(new Warmer.Request(this::job, this::demote));
     }
   }

@@ -16,8 +16,12 @@ import org.jspecify.annotations.Nullable;
  * allocating. The thread lives only while there is such code.
  */
 public final class Warmer {
-  /** Code to run again and again, and what to do once it is fast. */
-  record Job(Object subject, Runnable exercise, Runnable install) {}
+  /**
+   * Code to run again and again, and what to do once it is fast.
+   *
+   * @param rival for code that allocates nothing anyway, what it has to outrun
+   */
+  record Job(Object subject, Runnable exercise, @Nullable Runnable rival, Runnable install) {}
 
   /** A job yet to be made, and what to do if it is dropped unfinished. */
   record Request(Supplier<Job> job, Runnable dropped) {}
@@ -36,6 +40,9 @@ public final class Warmer {
 
   /** Code that still allocates after this many probes never will stop, and its plain tier stays. */
   private static final int MAX_PROBES = 5000;
+
+  private static final int MAX_RACES = 1000;
+  private static final int RUNS_PER_RACE = 4;
 
   private static final Object LOCK = new Object();
 
@@ -154,6 +161,10 @@ public final class Warmer {
       job.install().run();
       return true;
     }
+    Runnable rival = job.rival();
+    if (rival != null) {
+      return race(job, rival);
+    }
     ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     for (int probe = 0; probe < MAX_PROBES; probe++) {
       if (suspended) {
@@ -173,6 +184,32 @@ public final class Warmer {
     }
     abandon(job.subject(), null);
     return true;
+  }
+
+  /** The fastest run of each counts, since the others were disturbed. */
+  private static boolean race(Job job, Runnable rival) {
+    long own = Long.MAX_VALUE;
+    long other = Long.MAX_VALUE;
+    for (int probe = 0; probe < MAX_RACES && !suspended; probe++) {
+      own = Math.min(own, fastest(job.exercise()));
+      other = Math.min(other, fastest(rival));
+      if (probe >= PROBES_BEFORE_PAUSING && own < other - other / 8) {
+        job.install().run();
+        return true;
+      }
+      LockSupport.parkNanos(probe < PROBES_BEFORE_PAUSING ? 0 : PAUSE_NANOS);
+    }
+    return !suspended;
+  }
+
+  private static long fastest(Runnable code) {
+    long least = Long.MAX_VALUE;
+    for (int run = 0; run < RUNS_PER_RACE; run++) {
+      long start = System.nanoTime();
+      code.run();
+      least = Math.min(least, System.nanoTime() - start);
+    }
+    return least;
   }
 
   private static void abandon(Object subject, @Nullable Throwable cause) {

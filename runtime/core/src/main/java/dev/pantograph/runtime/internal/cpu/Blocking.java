@@ -23,8 +23,6 @@ record Blocking(
     int bands,
     int pieces,
     int piecesPerTask) {
-  /** The widest block, in units of {@link Panels#WIDTH_BYTES}. A stretch of it fills the panels. */
-  private static final int MAX_UNITS = Panels.BLOCK_BYTES / Panels.WIDTH_BYTES / ProductTile.DEPTH;
 
   /**
    * With fewer rows, packing takes much of the time, and a block had better stay well within L2.
@@ -34,12 +32,22 @@ record Blocking(
   /** The fewest multiplications that are worth a task of their own. */
   private static final long TASK_WORK = 1 << 18;
 
+  /**
+   * @param deep whether a slab may have several stretches
+   */
   static Blocking of(
-      DType dtype, int matrices, int rows, int depth, int columns, int tileRows, int threads) {
+      DType dtype,
+      int matrices,
+      int rows,
+      int depth,
+      int columns,
+      int tileRows,
+      boolean deep,
+      int threads) {
     // Stretches are of equal length, so that none is too short to pay for its stores.
     int stretch = ceilDiv(depth, ceilDiv(depth, ProductTile.DEPTH));
     int unit = Panels.WIDTH_BYTES / ArrayBytes.width(dtype);
-    int needed = ceilDiv(columns, MAX_UNITS * unit);
+    int needed = ceilDiv(columns, Panels.MAX_UNITS * unit);
     // Threads that split the columns each pack only their own, but all read the whole of the left
     // operand.
     boolean splitsColumns =
@@ -50,7 +58,8 @@ record Blocking(
     // A wide block repays packing the left operand, and a deep one saves rounds.
     int fitting =
         Panels.BLOCK_BYTES / ArrayBytes.width(dtype) / blockColumns / (rows < MANY_ROWS ? 4 : 1);
-    int slab = Math.min(depth, stretch * Integer.highestOneBit(Math.max(1, fitting / stretch)));
+    int slab =
+        Math.min(depth, stretch * Integer.highestOneBit(Math.max(1, deep ? fitting / stretch : 1)));
     long rowWork = (long) blockColumns * slab;
     int bandRows = roundUp((int) Math.min(rows, Math.max(1, TASK_WORK / rowWork)), tileRows);
     int bands = Math.max(1, (rows + bandRows / 2 - 1) / bandRows);

@@ -1,5 +1,10 @@
 package dev.pantograph.runtime.internal.cpu;
 
+import dev.pantograph.compiler.internal.kernel.Lanes;
+import dev.pantograph.graph.DType;
+import dev.pantograph.runtime.internal.codegen.RunCopy;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Copies a block into rows that are contiguous. The dtypes are apart so that the JIT knows the
  * arrays' type.
@@ -7,6 +12,11 @@ package dev.pantograph.runtime.internal.cpu;
 final class Blocks {
   /** A run this short is copied faster by a loop than by a call. */
   private static final int SHORT_RUN = 4;
+
+  /** A run this long is copied as fast by a call as by vectors. */
+  private static final int LONG_RUN = 48;
+
+  private static final int MAX_LANES = Lanes.grain(DType.FLOAT32);
 
   private Blocks() {}
 
@@ -34,6 +44,29 @@ final class Blocks {
         copyRow(
             from, start + row * rowStride, columnStride, to, target + row * targetStride, columns);
       }
+    }
+  }
+
+  /** The same by vectors if there are any, which may write on to the end of each row's last one. */
+  static void copyOver(
+      @Nullable RunCopy vectors,
+      Object from,
+      int start,
+      int rowStride,
+      int columnStride,
+      Object to,
+      int target,
+      int targetStride,
+      int rows,
+      int columns) {
+    if (vectors != null
+        && columnStride == 1
+        && columns < LONG_RUN
+        && Math.max(start, start + (rows - 1) * rowStride) + columns
+            <= java.lang.reflect.Array.getLength(from) - MAX_LANES) {
+      vectors.run(from, start, rowStride, to, target, targetStride, rows, columns);
+    } else {
+      copy(from, start, rowStride, columnStride, to, target, targetStride, rows, columns);
     }
   }
 

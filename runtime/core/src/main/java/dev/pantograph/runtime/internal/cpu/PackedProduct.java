@@ -1,8 +1,8 @@
 package dev.pantograph.runtime.internal.cpu;
 
-import dev.pantograph.graph.DType;
+import dev.pantograph.compiler.internal.kernel.Pairing;
+import dev.pantograph.graph.internal.Limits;
 import dev.pantograph.graph.internal.op.Reduction;
-import dev.pantograph.runtime.internal.codegen.MicroKernel;
 import dev.pantograph.runtime.internal.codegen.ProductCode;
 import dev.pantograph.runtime.internal.device.Frame;
 import java.util.List;
@@ -22,47 +22,68 @@ final class PackedProduct {
    */
   private static final int MAX_STRETCHES = 256;
 
-  private final DType dtype;
-  private final ProductCode.Kernels kernels;
-  private final Packer packer;
+  private final Pairing pairing;
+  private final Multiplier multiplier;
+  private final LeftPacker packer;
   private final Blocking blocking;
+  private final Matrices right;
   private final int matrices;
   private final int rows;
   private final int depth;
   private final int columns;
 
-  /** The columns of the right operand once it is packed. */
+  /**
+   * The columns of the right operand once all of it is packed; 0 in the plain tier, which never
+   * does that.
+   */
   private final int paddedColumns;
 
-  private final Matrices right;
   private @Nullable List<Integer> packedLayout;
 
+  /** {@code tiles} is null for the plain tier. */
   PackedProduct(
-      DType dtype, Matrices left, Matrices right, ProductCode.Kernels kernels, int threads) {
-    this.dtype = dtype;
-    this.kernels = kernels;
+      ProductCode code,
+      ProductCode.@Nullable Tiles tiles,
+      Matrices left,
+      Matrices right,
+      int threads) {
     this.right = right;
-
+    pairing = code.pairing();
+    multiplier =
+        tiles == null ? new RowMultiplier(code, right) : new TileMultiplier(code, tiles, right);
     matrices = left.batch().size;
     rows = left.rows().size;
     depth = left.columns().size;
     columns = right.columns().size;
-    paddedColumns = Blocking.roundUp(columns, kernels.tall().columns());
-    blocking = Blocking.of(dtype, matrices, rows, depth, columns, kernels.tall().rows(), threads);
-    packer = new Packer(left, right, kernels, blocking.stretch());
+    paddedColumns = tiles == null ? 0 : Blocking.roundUp(columns, tiles.tall().columns());
+    blocking =
+        Blocking.of(
+            pairing.dtype(),
+            matrices,
+            rows,
+            depth,
+            columns,
+            multiplier.height(Integer.MAX_VALUE),
+            tiles != null,
+            threads);
+    packer =
+        new LeftPacker(left, code.order(), tiles == null ? null : tiles.copy(), blocking.stretch());
   }
 
-  /** All that decides what {@link #pack} makes of a value, with the width of a panel first. */
+  /**
+   * The elements that all of the right operand takes when it is packed; 0 if that cannot be done.
+   */
+  int packedSize() {
+    long size = (long) matrices * depth * paddedColumns;
+    return size > Limits.MAX_LENGTH ? 0 : (int) size;
+  }
+
+  /** All that decides what {@link #pack} makes of a value. Nothing of the left operand does. */
   List<Integer> packedLayout() {
     if (packedLayout == null) {
       packedLayout =
           IntStream.concat(
-                  IntStream.of(
-                      kernels.tall().columns(),
-                      depth,
-                      columns,
-                      right.rows().stride,
-                      right.columns().stride),
+                  IntStream.of(depth, columns, right.rows().stride, right.columns().stride),
                   IntStream.range(0, matrices).map(right::offset))
               .boxed()
               .toList();
@@ -70,21 +91,7 @@ final class PackedProduct {
     return packedLayout;
   }
 
-  boolean uses(ProductCode.Kernels others) {
-    return kernels.tall().code() == others.tall().code()
-        && kernels.low().code() == others.low().code()
-        && kernels.copy() == others.copy();
-  }
-
-  /** The elements that all of the right operand takes when it is packed. */
-  long packedSize() {
-    return (long) matrices * depth * paddedColumns;
-  }
-
-  /**
-   * Packs all of the right operand. How it then lies depends on the width of a tile, and on nothing
-   * of the left operand.
-   */
+  /** Packs all of the right operand. */
   void pack(Object b, Object packed, Frame frame) {
     int stretch = blocking.stretch();
     int stretches = Blocking.ceilDiv(depth, stretch);
@@ -94,15 +101,16 @@ final class PackedProduct {
         (thread, task) -> {
           int matrix = task / stretches;
           int inner = task % stretches * stretch;
-          packer.packRight(
-              b,
-              matrix,
-              inner,
-              Math.min(stretch, depth - inner),
-              0,
-              columns,
-              packed,
-              (matrix * depth + inner) * paddedColumns);
+          ((TileMultiplier) multiplier)
+              .packInto(
+                  packed,
+                  (matrix * depth + inner) * paddedColumns,
+                  b,
+                  matrix,
+                  inner,
+                  Math.min(stretch, depth - inner),
+                  0,
+                  columns);
         });
   }
 
@@ -111,9 +119,7 @@ final class PackedProduct {
     int stretch = blocking.stretch();
     int slab = blocking.slab();
     double[] totals =
-        out instanceof float[]
-                && kernels.pairing().kind() == Reduction.SUM
-                && depth / stretch > MAX_STRETCHES
+        out instanceof float[] && pairing.kind() == Reduction.SUM && depth / stretch > MAX_STRETCHES
             ? new double[matrices * rows * columns]
             : null;
     for (int inner = 0, start = 0; inner < depth; inner += slab) {
@@ -164,7 +170,7 @@ final class PackedProduct {
 
     @Override
     public void run(int thread, int task) {
-      Panels panels = Panels.forThread(dtype);
+      Panels panels = Panels.forThread(pairing.dtype());
       int end = Math.min(blocking.pieces(), (task + 1) * blocking.piecesPerTask());
       for (int piece = task * blocking.piecesPerTask(); piece < end; piece++) {
         multiply(panels, piece / blocking.bands(), piece % blocking.bands());
@@ -178,39 +184,36 @@ final class PackedProduct {
       int width = Math.min(blocking.blockColumns(), columns - firstColumn);
       if (!packed && panels.turnTo(token, block)) {
         for (int inner = from; inner < to; inner += stretch) {
-          packer.packRight(
+          multiplier.packRight(
               b,
               matrix,
               inner,
               Math.min(stretch, to - inner),
               firstColumn,
               width,
-              panels.right,
+              panels,
               (inner - from) * blocking.blockColumns());
         }
       }
       int end = band == blocking.bands() - 1 ? rows : (band + 1) * blocking.bandRows();
       for (int row = band * blocking.bandRows(); row < end; ) {
-        MicroKernel kernel = kernels.forRows(end - row);
-        int height = Math.min(kernel.rows(), end - row);
+        int height = multiplier.height(end - row);
         for (int inner = from, index = firstStretch; inner < to; inner += stretch, index++) {
           int length = Math.min(stretch, to - inner);
           int first =
               packed
                   ? (matrix * depth + inner) * paddedColumns + firstColumn * length
                   : (inner - from) * blocking.blockColumns();
-          packer.packLeft(a, matrix, row, height, index, panels.left);
-          panels.multiply(
-              kernel,
-              kernels.identities(),
-              packed ? b : panels.right,
+          packer.pack(a, matrix, row, height, index, panels.left);
+          multiplier.multiply(
+              panels,
+              packed ? b : null,
               first,
               length,
               inner > origin,
               out,
               (matrix * rows + row) * columns + firstColumn,
-              columns,
-              height,
+              end - row,
               width);
         }
         row += height;

@@ -20,10 +20,7 @@ final class PackedWeights {
   /** The share of the largest heap that they may take. */
   private static final int HEAP_SHARE = 4;
 
-  /**
-   * By the width of a panel, and then where the matrices lie in the value. The collector may take
-   * any of them back.
-   */
+  /** By where the matrices lie in the value. The collector may take any of them back. */
   private final Map<HostArray, Map<List<Integer>, SoftReference<@Nullable Object>>> forms =
       new WeakHashMap<>();
 
@@ -34,8 +31,6 @@ final class PackedWeights {
       known = forms.computeIfAbsent(value, key -> new HashMap<>());
       SoftReference<@Nullable Object> form = known.get(layout);
       if (form == null) {
-        // The plain tier's narrower panels will not be used again.
-        known.keySet().removeIf(other -> other.get(0) < layout.get(0));
         known.put(layout, new SoftReference<>(null));
         return null;
       }

@@ -5,10 +5,11 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.value.ArrayBytes;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.runtime.internal.codegen.LeftOrder;
-import dev.pantograph.runtime.internal.codegen.MicroKernel;
 import dev.pantograph.runtime.internal.codegen.ProductTile;
+import dev.pantograph.runtime.internal.codegen.RowProduct;
 import java.util.EnumMap;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One thread's room for packed operands. */
@@ -23,22 +24,57 @@ final class Panels {
   private static final ThreadLocal<Map<DType, Panels>> CURRENT =
       ThreadLocal.withInitial(() -> new EnumMap<>(DType.class));
 
+  /** The widest block, in units of {@link #WIDTH_BYTES}. A stretch of it fills the panels. */
+  static final int MAX_UNITS = BLOCK_BYTES / WIDTH_BYTES / ProductTile.DEPTH;
+
   final Object left;
-  final Object right;
 
   /** For a tile that reaches past the edge of the result. */
-  private final Object edge;
+  final Object edge;
 
-  /** Which block the right panels hold. */
+  /** For the plain tier's rows of the result. */
+  final Object[] sums;
+
+  private final DType dtype;
+
+  /** The right operand's block in each tier's form, once that tier has run. */
+  private @Nullable Object right;
+
+  private Object @Nullable [] rows;
+
+  /** Which block that is. */
   private @Nullable Object round;
 
   private int block;
 
   private Panels(DType dtype) {
-    int widest = WIDTH_BYTES / ArrayBytes.width(dtype);
+    this.dtype = dtype;
     left = HostArray.allocate(dtype, LeftOrder.PANEL_SIZE);
-    right = HostArray.allocate(dtype, BLOCK_BYTES / ArrayBytes.width(dtype));
-    edge = HostArray.allocate(dtype, LeftOrder.BY_COLUMN.columnStride() * widest);
+    edge = allocate(LeftOrder.BY_COLUMN.columnStride() * WIDTH_BYTES);
+    sums = newRows(RowProduct.ROWS);
+  }
+
+  private Object allocate(int bytes) {
+    return HostArray.allocate(dtype, bytes / ArrayBytes.width(dtype));
+  }
+
+  private Object[] newRows(int count) {
+    return Stream.generate(() -> allocate(MAX_UNITS * WIDTH_BYTES)).limit(count).toArray();
+  }
+
+  Object right() {
+    if (right == null) {
+      right = allocate(BLOCK_BYTES);
+      rows = null;
+    }
+    return right;
+  }
+
+  Object[] rows() {
+    if (rows == null) {
+      rows = newRows(ProductTile.DEPTH);
+    }
+    return rows;
   }
 
   static Panels forThread(DType dtype) {
@@ -51,54 +87,5 @@ final class Panels {
     round = nextRound;
     block = nextBlock;
     return differs;
-  }
-
-  /**
-   * Multiplies the left panel by those from {@code first} on. It writes that to {@code height} by
-   * {@code width} elements of the result, or adds it to them.
-   */
-  void multiply(
-      MicroKernel kernel,
-      Object identities,
-      Object panels,
-      int first,
-      int depth,
-      boolean adds,
-      Object out,
-      int corner,
-      int stride,
-      int height,
-      int width) {
-    ProductTile code = kernel.code();
-    int tile = kernel.columns();
-    int mask = adds ? -1 : 0;
-    for (int column = 0; column < width; column += tile) {
-      int used = Math.min(tile, width - column);
-      if (height == kernel.rows() && used == tile) {
-        code.run(
-            left,
-            panels,
-            first + column * depth,
-            depth,
-            adds ? out : identities,
-            mask,
-            out,
-            corner + column,
-            stride);
-      } else {
-        Blocks.copy(out, corner + column, stride, 1, edge, 0, tile, adds ? height : 0, used);
-        code.run(
-            left,
-            panels,
-            first + column * depth,
-            depth,
-            adds ? edge : identities,
-            mask,
-            edge,
-            0,
-            tile);
-        Blocks.copy(edge, 0, tile, 1, out, corner + column, stride, height, used);
-      }
-    }
   }
 }

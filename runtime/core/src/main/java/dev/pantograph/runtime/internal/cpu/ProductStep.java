@@ -5,13 +5,13 @@ import dev.pantograph.compiler.internal.plan.Work;
 import dev.pantograph.compiler.internal.size.SizeTable;
 import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.compiler.internal.view.Layout;
-import dev.pantograph.graph.internal.Limits;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.runtime.internal.codegen.LeftOrder;
 import dev.pantograph.runtime.internal.codegen.ProductCode;
 import dev.pantograph.runtime.internal.device.Backend;
 import dev.pantograph.runtime.internal.device.BufferKinds;
 import dev.pantograph.runtime.internal.device.Frame;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -64,6 +64,7 @@ final class ProductStep implements Backend.Action {
     private int version;
     private Matrices a;
     private Matrices b;
+    private ProductCode.@Nullable Tiles tiles;
     private @Nullable PackedProduct product;
 
     /**
@@ -82,7 +83,7 @@ final class ProductStep implements Backend.Action {
     public void run() {
       PackedProduct cut = cut();
       Object source = frame.provide(right.buffer);
-      Object packed = cut.packedSize() > Limits.MAX_LENGTH ? null : packed(cut, source);
+      Object packed = cut.packedSize() == 0 ? null : packed(cut, source);
       cut.multiply(
           frame.provide(left.buffer),
           packed != null ? packed : source,
@@ -100,20 +101,20 @@ final class ProductStep implements Backend.Action {
         a = left.in(frame, b.batch().onlyRepeats() ? 0 : leading, left.rank - innerAxes);
         product = null;
       }
-      ProductCode.Kernels kernels =
-          code.use(
+      ProductCode.Tiles ready =
+          code.tiles(
               a.rows().size,
               (long) a.batch().size * a.rows().size * b.rows().size * b.columns().size);
-      if (product == null || !product.uses(kernels)) {
-        dropInvariant();
-        product = new PackedProduct(output.dtype(), a, b, kernels, device.pool().threads());
+      if (product == null || !Objects.equals(tiles, ready)) {
+        tiles = ready;
+        product = new PackedProduct(code, tiles, a, b, device.pool().threads());
       }
       return product;
     }
 
     /** Null unless the right operand has been met before. */
     private @Nullable Object packed(PackedProduct cut, Object source) {
-      int size = (int) cut.packedSize();
+      int size = cut.packedSize();
       if (weights && frame.value(right.buffer) instanceof HostArray value) {
         return device
             .weights()
