@@ -260,6 +260,7 @@ class BackEndTest {
   /** Three threads share a line by ranges of keys, and one sorts it alone. */
   @ParameterizedTest
   @EnumSource(names = {"FLOAT32", "FLOAT64", "INT64", "UINT8"})
+  @Lengthy
   void longLinesAreSortedStably(DType dtype) {
     Tensor noise = RandomKey.of(1).normal(2, 40_000);
     compare(

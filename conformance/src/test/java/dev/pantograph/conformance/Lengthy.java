@@ -15,6 +15,6 @@ import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 @Tag("lengthy")
 @EnabledIfSystemProperty(
     named = "groups",
-    matches = "lengthy",
+    matches = ".*lengthy.*",
     disabledReason = "it is lengthy: run it with -Dgroups=lengthy")
 @interface Lengthy {}

@@ -205,12 +205,14 @@ class OpTableTest {
   /** A row's gradient is a row too, so this checks second derivatives. */
   @ParameterizedTest
   @MethodSource("rows")
+  @Lengthy
   void secondDerivativeAgreesWithFiniteDifferences(Sample row) {
     gradientAgreesWithFiniteDifferences(row.gradient(DType.FLOAT64));
   }
 
   @ParameterizedTest
   @MethodSource("rows")
+  @Lengthy
   void tracedSecondDerivativeIsTheEagerOne(Sample row) {
     assertExportAgrees(row.gradient(DType.FLOAT64).gradient(DType.FLOAT64), DType.FLOAT64);
   }

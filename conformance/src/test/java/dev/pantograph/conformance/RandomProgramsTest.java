@@ -78,6 +78,7 @@ class RandomProgramsTest {
 
   @ParameterizedTest
   @MethodSource("seeds")
+  @Lengthy
   void exportedAsEager(int seed) throws IOException {
     TensorFlowJudgeTest.needsTensorFlow();
     RandomProgram program = new RandomProgram(context, seed, false);

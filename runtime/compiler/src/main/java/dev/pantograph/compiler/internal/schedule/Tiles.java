@@ -55,6 +55,8 @@ final class Tiles {
   private static final int ROWS_AT_ONCE_LOG = 2;
   static final int ROWS_AT_ONCE = 1 << ROWS_AT_ONCE_LOG;
 
+  private static final int MAX_LITERAL_STRIDE = 4;
+
   private final Nest nest;
   private final Buffers buffers;
   private final VectorRules rules;
@@ -232,7 +234,18 @@ final class Tiles {
     return layout ->
         code.address(layout, tile.corner())
             .add(code.offset(layout, layout.rank() - 2, row))
-            .add(code.offset(layout, layout.rank() - 1, column));
+            .add(alongRow(layout, column));
+  }
+
+  /**
+   * HotSpot drops the checks of an index only if its stride is a constant. Few strides are that
+   * short, so little code is lost to sharing.
+   */
+  private Term alongRow(Layout layout, Term column) {
+    Size stride = layout.stride(-1);
+    return stride.isKnown() && Math.abs(stride.value()) <= MAX_LITERAL_STRIDE
+        ? column.mul(Term.of((int) stride.value()))
+        : code.offset(layout, layout.rank() - 1, column);
   }
 
   private void tile(Tile tile) {
