@@ -30,7 +30,9 @@ import dev.pantograph.runtime.internal.codegen.TierCounts;
 import dev.pantograph.runtime.internal.cpu.CpuDevice;
 import dev.pantograph.runtime.internal.device.Options;
 import dev.pantograph.runtime.internal.device.Program;
+import dev.pantograph.tracing.Nn;
 import dev.pantograph.tracing.Ops;
+import dev.pantograph.tracing.Padding;
 import dev.pantograph.tracing.RandomKey;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.internal.dispatch.Literals;
@@ -39,6 +41,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BiFunction;
 import java.util.function.BinaryOperator;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -317,6 +320,62 @@ class BackEndTest {
                                     .cast(sizes[0] == 2 ? DType.FLOAT64 : DType.FLOAT32))
                         .toList())
             .toList());
+  }
+
+  /** Each takes a tall matrix and a wide one. */
+  static Stream<Named<BiFunction<Tensor, Tensor, List<Tensor>>>> pipelines() {
+    return Stream.of(
+        Named.of(
+            "a bias and a residual",
+            (x, w) -> List.of(Ops.tanh(x.matmul(w).add(w.get(0))).add(x.get(":, :1")))),
+        Named.of(
+            "results along the way",
+            (x, w) -> {
+              Tensor y = x.matmul(w).mul(2);
+              Tensor weights = Ops.softmax(y);
+              return List.of(y.max(1), weights.matmul(w.transpose()), weights.argmax(1));
+            }),
+        Named.of(
+            "attention",
+            (x, w) -> {
+              Tensor heads = x.reshape(3, 2, -1, 16).transpose(0, 2, 1, 3).reshape(3, 2, -1, 16);
+              return List.of(
+                  Ops.softmax(heads.matmul(heads.transpose(0, 1, 3, 2)))
+                      .matmul(heads)
+                      .transpose(0, 2, 1, 3));
+            }),
+        Named.of(
+            "a reader of other rows",
+            (x, w) -> {
+              Tensor y = Ops.tanh(x.matmul(w));
+              return List.of(y.mul(Ops.flip(y, 0)), y.mul(2).sum(0));
+            }),
+        Named.of(
+            "pooling and padding",
+            (x, w) -> {
+              Tensor image =
+                  Nn.conv2d(
+                      x.reshape(-1, 12, 12, 4),
+                      w.reshape(2, 2, 4, -1).get(":, :, :, :40"),
+                      1,
+                      Padding.SAME);
+              return List.of(
+                  Ops.pad(
+                      Nn.maxPool(Ops.tanh(image), 2, 2, Padding.VALID),
+                      new int[][] {{0, 0}, {1, 1}, {1, 1}, {0, 0}}));
+            }));
+  }
+
+  /** One thread and three cut these into different portions. */
+  @ParameterizedTest
+  @MethodSource("pipelines")
+  void productsAndWhatFollowsThemByPortions(BiFunction<Tensor, Tensor, List<Tensor>> function) {
+    compare(
+        in -> function.apply(in.get(0), in.get(1)),
+        List.of(
+            List.of(
+                RandomKey.of(1).normal(3456, 16).mul(0.3),
+                RandomKey.of(2).normal(16, 160).mul(0.3))));
   }
 
   @Test

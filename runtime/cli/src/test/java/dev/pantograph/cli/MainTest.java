@@ -72,7 +72,7 @@ class MainTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"", " --scoped"})
+  @ValueSource(strings = {"", " --scoped --fast-math"})
   void benchEndsWithALineOfJson(String options) {
     assertThat(run("bench @f.pb --inputs @in.npz --json" + options)).isZero();
     assertThat(out.toString().strip())

@@ -12,7 +12,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.pantograph.compiler.internal.plan.Group;
 import dev.pantograph.compiler.internal.plan.Target;
+import dev.pantograph.compiler.internal.rewrite.Preparation;
+import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.compiler.internal.step.Plan;
+import dev.pantograph.compiler.internal.step.Step;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.graph.internal.build.Simplifier;
@@ -132,5 +135,18 @@ class PlanTest {
   void aTableOfDistancesIsAProduct() {
     assertThat(plan(x -> square(x.expandDims(1).sub(x.get(":16"))).sum(2)))
         .isEqualTo("pairs -> f32[64,16]");
+  }
+
+  @Test
+  void attentionNeverHoldsAllOfItsScores() {
+    Graph graph = graphOf(x -> Ops.softmax(x.matmul(x.transpose())).matmul(x), 2048, 32);
+    Plan plan =
+        Plan.of(
+            Preparation.prepare(
+                graph, Operand.typesOf(graph.parameters()), Target.ofThreads(2, true)),
+            Target.ofThreads(2, true),
+            new Conditions(List.of()));
+    assertThat(Step.within(plan.steps()).stream().flatMap(step -> step.buffers().stream()))
+        .allMatch(buffer -> buffer.size().isAtMost(2048 * 64));
   }
 }

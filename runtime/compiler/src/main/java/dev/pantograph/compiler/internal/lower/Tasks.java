@@ -4,6 +4,7 @@ import dev.pantograph.compiler.internal.kernel.Array;
 import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.compiler.internal.nest.Failure;
 import dev.pantograph.compiler.internal.plan.Fuser;
+import dev.pantograph.compiler.internal.plan.Pipelines;
 import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.plan.Task;
 import dev.pantograph.compiler.internal.plan.Work;
@@ -105,7 +106,13 @@ final class Tasks {
 
   /** Fuses the tasks. The results are whole views. */
   Work.Block finish(List<View> results) {
-    return new Work.Block(Fuser.fuse(all, results, target, shared.conditions()), results);
+    return new Work.Block(
+        Pipelines.form(
+            Fuser.fuse(all, results, target, shared.conditions()),
+            results,
+            target,
+            shared.buffers()),
+        results);
   }
 
   /** A failure that names the place where the current op was written. */

@@ -79,4 +79,15 @@ public sealed interface Work {
       return List.of(test, body);
     }
   }
+
+  /**
+   * Runs a block for each portion, in any order and on any thread. Its views have {@link
+   * Size#portion} in their offsets.
+   */
+  record Pipeline(int portions, Block block) implements Work {
+    @Override
+    public List<Block> blocks() {
+      return List.of(block);
+    }
+  }
 }

@@ -34,12 +34,11 @@ final class Contraction {
         line -> {
           if (line instanceof Line.Compute sum && is(sum, Binary.ADD)) {
             for (int side = 0; side < 2; side++) {
-              // A product that is computed less often than the sum stays where it is.
+
               if (sum.value().operands().get(side) instanceof Term.Var name
                   && uses.getOrDefault(name, 0) == 1
                   && extents.definition(name) instanceof Line.Compute product
-                  && is(product, Binary.MUL)
-                  && extents.of(product) == extents.of(sum)) {
+                  && is(product, Binary.MUL)) {
                 joined.add(name);
                 List<Term> factors = product.value().operands();
                 return new Line.Compute(

@@ -33,7 +33,7 @@ public final class Conditions {
     int known = values.length;
     if (position >= known) {
       values = Arrays.copyOf(values, table.length());
-      table.evaluate(sample, values, known);
+      table.evaluate(sample, 0, values, known);
     }
     return values[position];
   }
@@ -62,7 +62,7 @@ public final class Conditions {
   public boolean holdFor(List<ValueType> arguments) {
     long[] own = new long[values.length];
     try {
-      table.evaluate(arguments, own, 0);
+      table.evaluate(arguments, 0, own, 0);
     } catch (ArithmeticException e) {
       return false;
     }

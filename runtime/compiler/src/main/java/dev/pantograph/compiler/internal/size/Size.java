@@ -23,6 +23,9 @@ public final class Size {
   /** The size of an axis of an argument. */
   record Symbol(int argument, int axis) implements Atom {}
 
+  /** The number of the portion that a pipeline is at. */
+  record Portion() implements Atom {}
+
   record Derived(Operation operation, Size left, Size right) implements Atom {}
 
   enum Operation {
@@ -73,6 +76,10 @@ public final class Size {
 
   public static Size symbol(int argument, int axis) {
     return of(new Symbol(argument, axis));
+  }
+
+  public static Size portion() {
+    return of(new Portion());
   }
 
   public static Size product(List<Size> factors) {

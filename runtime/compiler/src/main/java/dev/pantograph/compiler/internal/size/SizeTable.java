@@ -22,6 +22,7 @@ public final class SizeTable {
   private enum Code {
     CONSTANT,
     SYMBOL,
+    PORTION,
     ADD,
     MULTIPLY,
     FLOOR_DIV,
@@ -68,7 +69,9 @@ public final class SizeTable {
           positionOf(derived.left()),
           positionOf(derived.right()));
     }
-    return add(Code.SYMBOL, ((Size.Symbol) atom).argument(), ((Size.Symbol) atom).axis());
+    return atom instanceof Size.Symbol symbol
+        ? add(Code.SYMBOL, symbol.argument(), symbol.axis())
+        : add(Code.PORTION, 0, 0);
   }
 
   private int add(Code code, long left, int right) {
@@ -89,7 +92,7 @@ public final class SizeTable {
    *
    * @throws ArithmeticException if one overflows, or divides by zero
    */
-  public void evaluate(List<ValueType> arguments, long[] values, int from) {
+  public void evaluate(List<ValueType> arguments, int portion, long[] values, int from) {
     for (int i = from; i < values.length; i++) {
       Entry entry = entries.get(i);
       int left = (int) entry.left();
@@ -97,6 +100,7 @@ public final class SizeTable {
           switch (entry.code()) {
             case CONSTANT -> entry.left();
             case SYMBOL -> ((TensorType) arguments.get(left)).shape().dim(entry.right());
+            case PORTION -> portion;
             case ADD -> Math.addExact(values[left], values[entry.right()]);
             case MULTIPLY -> Math.multiplyExact(values[left], values[entry.right()]);
             case FLOOR_DIV -> Math.floorDiv(values[left], values[entry.right()]);
@@ -117,6 +121,7 @@ public final class SizeTable {
           switch (entry.code()) {
             case CONSTANT -> emitter.wrap(HostArray.scalar(DType.INT64, entry.left()));
             case SYMBOL -> emitter.wrap(parameters.get(left)).size(entry.right());
+            case PORTION -> throw new IllegalArgumentException("a graph has no portions");
             case ADD -> values.get(left).add(values.get(entry.right()));
             case MULTIPLY -> values.get(left).mul(values.get(entry.right()));
             case FLOOR_DIV -> values.get(left).apply(Binary.FLOOR_DIV, values.get(entry.right()));

@@ -73,6 +73,11 @@ record Liveness(Target target, Conditions conditions) {
                     .map(each -> annotate(each, with(live, List.of()), task.reads()))
                     .toList()));
         task.reads().forEach(buffer -> use(buffer, live));
+      } else if (step instanceof Step.Pipeline pipeline) {
+        release(step.buffers(), live, steps);
+        steps.addFirst(
+            new Step.Pipeline(
+                pipeline.group(), pipeline.portions(), annotate(pipeline.steps(), step.buffers())));
       } else if (step instanceof Step.Repeat loop) {
         release(loop.buffers(), live, steps);
         BitSet afterBody = with(live, List.of());

@@ -185,6 +185,11 @@ final class LoopInliner implements Step.Visitor<Boolean> {
   }
 
   @Override
+  public Boolean pipeline(Step.Pipeline step) {
+    return false;
+  }
+
+  @Override
   public Boolean sort(Step.Sort step) {
     return false;
   }

@@ -51,6 +51,8 @@ record Sequencer(Schedules schedules) {
       steps.add(new Step.Sort(group));
     } else if (work instanceof Work.HostCall call) {
       steps.add(new Step.HostCall(group, call.op()));
+    } else if (work instanceof Work.Pipeline pipeline) {
+      steps.add(new Step.Pipeline(group, pipeline.portions(), steps(pipeline.block().groups())));
     } else if (work instanceof Work.Branch branch) {
       steps.add(
           new Step.Branch(

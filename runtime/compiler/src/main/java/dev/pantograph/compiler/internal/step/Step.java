@@ -46,6 +46,8 @@ public sealed interface Step {
 
     R product(Product step);
 
+    R pipeline(Pipeline step);
+
     R sort(Sort step);
 
     R hostCall(HostCall step);
@@ -84,6 +86,24 @@ public sealed interface Step {
     @Override
     public List<Buffer> buffers() {
       return buffersOf(group);
+    }
+  }
+
+  /** See {@link Work.Pipeline}. Each thread has its own of all buffers but the group's. */
+  record Pipeline(Group group, int portions, List<Step> steps) implements Step {
+    @Override
+    public <R> R accept(Visitor<R> visitor) {
+      return visitor.pipeline(this);
+    }
+
+    @Override
+    public List<Buffer> buffers() {
+      return buffersOf(group);
+    }
+
+    @Override
+    public List<List<Step>> blocks() {
+      return List.of(steps);
     }
   }
 

@@ -5,6 +5,7 @@ import dev.pantograph.graph.internal.value.ShapeRules;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,6 +39,12 @@ public record Layout(Size offset, List<Size> dims, List<Size> strides) {
   /** A negative axis counts from the end. */
   public Size stride(int axis) {
     return strides.get(axis < 0 ? axis + rank() : axis);
+  }
+
+  /** Whether it is the same in every call. */
+  public boolean isKnown() {
+    return offset.isKnown()
+        && Stream.concat(dims.stream(), strides.stream()).allMatch(Size::isKnown);
   }
 
   public boolean moves(int axis) {

@@ -55,6 +55,11 @@ record CpuBackend(CpuDevice device) implements Backend {
   }
 
   @Override
+  public Action pipeline(Step.Pipeline step, Action portion) {
+    return new PipelineStep(step, portion, device);
+  }
+
+  @Override
   public Action sort(Task task, SizeTable sizes) {
     View x = task.inputs().get(0);
     int last = x.dims().size() - 1;

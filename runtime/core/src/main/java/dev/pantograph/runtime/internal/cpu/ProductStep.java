@@ -73,6 +73,7 @@ final class ProductStep implements Backend.Action {
      */
     private long stamp = -1;
 
+    private int base;
     private @Nullable Object invariant;
 
     Runner(Frame frame) {
@@ -120,8 +121,9 @@ final class ProductStep implements Backend.Action {
             .weights()
             .find(value, cut.packedLayout(), size, panels -> cut.pack(source, panels, frame));
       }
-      if (stamp != frame.stamp(right.buffer)) {
+      if (stamp != frame.stamp(right.buffer) || base != b.base()) {
         stamp = frame.stamp(right.buffer);
+        base = b.base();
         dropInvariant();
       } else if (invariant == null) {
         invariant = frame.memory().borrow(output.dtype(), size);

@@ -78,6 +78,11 @@ record Actions(Backend backend, BufferKinds buffers, SizeTable sizes)
   }
 
   @Override
+  public Backend.Action pipeline(Step.Pipeline step) {
+    return backend.pipeline(step, block(step.steps()));
+  }
+
+  @Override
   public Backend.Action sort(Step.Sort step) {
     return recorded(step.group(), backend.sort(step.group().first(), sizes));
   }

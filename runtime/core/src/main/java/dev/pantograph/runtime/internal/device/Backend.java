@@ -69,6 +69,11 @@ public interface Backend {
 
   Action product(Step.Product step, BufferKinds buffers, SizeTable sizes);
 
+  /** Runs a pipeline's steps for each of its portions. Only a device with threads is given one. */
+  default Action pipeline(Step.Pipeline step, Action portion) {
+    throw new IllegalArgumentException("a pipeline needs threads");
+  }
+
   Action sort(Task task, SizeTable sizes);
 
   Action hostCall(Step.HostCall step, BufferKinds buffers, SizeTable sizes);

@@ -65,15 +65,34 @@ public final class Frame {
     return memory;
   }
 
-  /** Finds the sizes for arguments of these types. */
-  void resize(List<ValueType> types) {
+  /** Finds the sizes for arguments of these types, and for one portion of a pipeline. */
+  public void resize(List<ValueType> types, int portion) {
     arguments = types;
-    table.evaluate(arguments, sizes, 0);
+    table.evaluate(arguments, portion, sizes, 0);
     version++;
   }
 
+  /** Another frame for the same plan. */
+  public Frame sibling(Backend.Memory own) {
+    return new Frame(buffers, table, own);
+  }
+
+  /** Sees some of another frame's buffers, and may write them where that frame would. */
+  public void share(Frame other, int[] ids) {
+    for (int id : ids) {
+      put(id, other.provide(id), other.values[id], false);
+    }
+  }
+
+  public void endSharing(int[] ids) {
+    for (int id : ids) {
+      put(id, null, null, false);
+    }
+    endCall();
+  }
+
   /** The types for which it found them. */
-  List<ValueType> arguments() {
+  public List<ValueType> arguments() {
     return arguments;
   }
 

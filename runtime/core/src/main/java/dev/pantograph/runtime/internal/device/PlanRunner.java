@@ -106,7 +106,8 @@ public final class PlanRunner implements Program {
         frame.resize(
             IntStream.of(parameters)
                 .mapToObj(id -> requireNonNull(frame.value(id)).type())
-                .toList());
+                .toList(),
+            0);
       }
       if (donated) {
         frame.adopt(parameters[0]);
