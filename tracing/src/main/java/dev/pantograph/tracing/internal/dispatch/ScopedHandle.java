@@ -57,9 +57,7 @@ public final class ScopedHandle extends TensorHandle {
     return lent;
   }
 
-  /**
-   * @param kept whether something still refers to the elements
-   */
+  /** Ends a loan. {@code kept} says whether something still refers to the elements. */
   public synchronized void giveBack(boolean kept) {
     borrowers--;
     pinned |= kept;

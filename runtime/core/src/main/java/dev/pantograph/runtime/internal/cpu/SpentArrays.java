@@ -29,7 +29,9 @@ final class SpentArrays {
     long lastUse;
   }
 
-  private final Map<Long, Shelf> shelves = new HashMap<>();
+  private record Kind(DType dtype, int size) {}
+
+  private final Map<Kind, Shelf> shelves = new HashMap<>();
   private volatile int count;
   private long misses;
 
@@ -39,14 +41,11 @@ final class SpentArrays {
    */
   private boolean added;
 
-  private static long key(DType dtype, int size) {
-    return ((long) dtype.ordinal() << Integer.SIZE) | size;
-  }
-
   void add(HostArray spent) {
     if (spent.size() >= MIN_SIZE && spent.dtype() != DType.STRING) {
       synchronized (this) {
-        Shelf shelf = shelves.computeIfAbsent(key(spent.dtype(), spent.size()), key -> new Shelf());
+        Shelf shelf =
+            shelves.computeIfAbsent(new Kind(spent.dtype(), spent.size()), key -> new Shelf());
         shelf.arrays.push(new SoftReference<>(spent.storage()));
         shelf.lastUse = misses;
         added = true;
@@ -57,12 +56,12 @@ final class SpentArrays {
 
   /** An array of exactly this size, with any contents; null if there is none. */
   @Nullable Object take(DType dtype, int size) {
-    return size < MIN_SIZE || count == 0 ? null : find(key(dtype, size));
+    return size < MIN_SIZE || count == 0 ? null : find(new Kind(dtype, size));
   }
 
-  private synchronized @Nullable Object find(long key) {
+  private synchronized @Nullable Object find(Kind kind) {
 
-    Shelf shelf = shelves.get(key);
+    Shelf shelf = shelves.get(kind);
     if (shelf != null && !shelf.arrays.isEmpty()) {
       shelf.lastUse = misses;
       count = count - 1;
