@@ -12,9 +12,7 @@ public interface Program {
   interface Caller<A, R> {
     Datum open(A argument);
 
-    /**
-     * @param fresh whether the call made the value's memory, and nothing else refers to that
-     */
+    /** A result is fresh if the call made its memory, and nothing else refers to that. */
     R wrap(Datum result, boolean fresh);
   }
 
