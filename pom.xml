@@ -165,6 +165,15 @@
           </configuration>
           <executions>
             <execution>
+              <id>default-compile</id>
+              <configuration>
+                <compilerArgs combine.children="append">
+                  <!-- Linking each concatenation at its first use would slow start-up. -->
+                  <arg>-XDstringConcat=inline</arg>
+                </compilerArgs>
+              </configuration>
+            </execution>
+            <execution>
               <id>default-testCompile</id>
               <configuration>
                 <useModulePath>false</useModulePath>

@@ -2,6 +2,7 @@ package dev.pantograph.graph.internal.exporting;
 
 import dev.pantograph.graph.GraphFunction;
 import dev.pantograph.graph.TensorSpec;
+import dev.pantograph.graph.internal.Limits;
 import dev.pantograph.graph.internal.importing.Definition;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Pack;
@@ -9,6 +10,7 @@ import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ResourceType;
 import dev.pantograph.graph.internal.value.TensorType;
+import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.graph.internal.wire.Signature;
 import dev.pantograph.proto.FunctionDef;
 import dev.pantograph.proto.FunctionDefLibrary;
@@ -16,28 +18,50 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
-/** A graph with names for its inputs and outputs, and the FunctionDefs that it exports as. */
+/**
+ * A graph with names for its inputs and outputs, and the FunctionDefs that it exports as. Those are
+ * written when they are first needed.
+ */
 public final class ExportedFunction implements GraphFunction {
-  private final Graph graph;
-  private final List<Definition> definitions;
-
+  private final Export export;
   private final Supplier<List<? extends Operand>> captures;
 
-  private ExportedFunction(Graph graph, List<Definition> definitions) {
-    this(graph, definitions, List::of);
+  /** What the copies of a function that differ in their captures share. */
+  private static final class Export {
+    private final Graph graph;
+    private final ExportNames outside;
+    private final String label;
+    private final boolean hashed;
+    private @Nullable List<Definition> definitions;
+
+    Export(Graph graph, ExportNames outside, String label, boolean hashed) {
+      this.graph = graph;
+      this.outside = outside;
+      this.label = label;
+      this.hashed = hashed;
+    }
+
+    synchronized List<Definition> definitions() {
+      if (definitions == null) {
+        definitions = Exporter.export(graph, outside, label, hashed);
+      }
+      return definitions;
+    }
   }
 
-  private ExportedFunction(
-      Graph graph, List<Definition> definitions, Supplier<List<? extends Operand>> captures) {
+  private ExportedFunction(Export export, Supplier<List<? extends Operand>> captures) {
+    this.export = export;
     this.captures = captures;
-    this.graph = graph;
-    this.definitions = definitions;
   }
 
-  /** Exports under exactly this name. */
+  /** Exports under exactly this name. Throws at once if it is not a valid one. */
   public static ExportedFunction named(String name, Graph graph, ExportNames outside) {
-    return new ExportedFunction(graph, Exporter.export(graph, outside, content -> name));
+    ExportedFunction function =
+        new ExportedFunction(new Export(graph, outside, name, false), List::of);
+    function.definitions();
+    return function;
   }
 
   /**
@@ -45,20 +69,35 @@ public final class ExportedFunction implements GraphFunction {
    * name.
    */
   public static ExportedFunction hashed(String prefix, Graph graph, ExportNames outside) {
-    return new ExportedFunction(
-        graph, Exporter.export(graph, outside, content -> Exporter.hashedName(prefix, content)));
+    return new ExportedFunction(new Export(graph, outside, prefix, true), List::of);
+  }
+
+  /** Its name without the hash. */
+  public String label() {
+    return export.label;
+  }
+
+  /**
+   * Whether importing the export for these types would only give the graph again. Each primitive
+   * imports as itself, so it is so unless there are calls to inline, or types to carry into them.
+   */
+  public boolean importsAsItself(List<ValueType> types) {
+    return export.outside.packs().isEmpty()
+        && graph().nodes().size() <= Limits.MAX_NODES
+        && types.equals(Operand.typesOf(graph().parameters()))
+        && graph().nodes().stream().allMatch(node -> node.op().regions().isEmpty());
   }
 
   /** The function for a call that passes these packs, by position. */
   public ExportedFunction taking(String prefix, Map<Integer, Pack> packs) {
-    Signature names = definitions.get(0).signature();
-    return hashed(prefix, graph, new ExportNames(names.inputNames(), names.outputNames(), packs))
+    Signature names = definitions().get(0).signature();
+    return hashed(prefix, graph(), new ExportNames(names.inputNames(), names.outputNames(), packs))
         .capturing(captures);
   }
 
   /** The same function, which knows what to pass for its last inputs. */
   public ExportedFunction capturing(Supplier<List<? extends Operand>> values) {
-    return new ExportedFunction(graph, definitions, values);
+    return new ExportedFunction(export, values);
   }
 
   public List<? extends Operand> captures() {
@@ -66,27 +105,27 @@ public final class ExportedFunction implements GraphFunction {
   }
 
   public Graph graph() {
-    return graph;
+    return export.graph;
   }
 
   /** This function first, then those that it refers to. */
   public List<Definition> definitions() {
-    return definitions;
+    return export.definitions();
   }
 
   @Override
   public String name() {
-    return definitions.get(0).name();
+    return definitions().get(0).name();
   }
 
   @Override
   public List<TensorSpec> inputs() {
-    return specs(graph.parameters(), definitions.get(0).signature().inputNames());
+    return specs(graph().parameters(), definitions().get(0).signature().inputNames());
   }
 
   @Override
   public List<TensorSpec> outputs() {
-    return specs(graph.results(), definitions.get(0).signature().outputNames());
+    return specs(graph().results(), definitions().get(0).signature().outputNames());
   }
 
   private static List<TensorSpec> specs(List<Value> values, List<String> names) {
@@ -104,18 +143,18 @@ public final class ExportedFunction implements GraphFunction {
 
   @Override
   public FunctionDef toFunctionDef() {
-    return definitions.get(0).proto();
+    return definitions().get(0).proto();
   }
 
   @Override
   public FunctionDefLibrary toLibrary() {
     return FunctionDefLibrary.newBuilder()
-        .addAllFunction(definitions.stream().map(Definition::proto).toList())
+        .addAllFunction(definitions().stream().map(Definition::proto).toList())
         .build();
   }
 
   @Override
   public String toString() {
-    return name() + graph;
+    return name() + graph();
   }
 }

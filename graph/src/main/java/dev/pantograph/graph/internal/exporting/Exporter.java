@@ -59,20 +59,22 @@ final class Exporter {
   }
 
   /**
-   * The function, then all that it refers to. {@code naming} gives its name, from its nameless
-   * content.
+   * The function, then all that it refers to.
+   *
+   * @param hashed whether a hash of its content follows the name
    */
-  static List<Definition> export(
-      Graph graph, ExportNames outside, Function<FunctionDef, String> naming) {
+  static List<Definition> export(Graph graph, ExportNames outside, String name, boolean hashed) {
     Map<String, Definition> callees = new LinkedHashMap<>();
     Definition main =
         new Exporter(callees, false)
             .write(
-                UnusedResults.drop(PackedWrites.spellOut(graph, outside.packs())), outside, naming);
+                UnusedResults.drop(PackedWrites.spellOut(graph, outside.packs())),
+                outside,
+                content -> hashed ? hashedName(name, content) : name);
     return Stream.concat(Stream.of(main), callees.values().stream()).toList();
   }
 
-  static String hashedName(String prefix, FunctionDef content) {
+  private static String hashedName(String prefix, FunctionDef content) {
     try {
       byte[] bytes = new byte[content.getSerializedSize()];
       CodedOutputStream stream = CodedOutputStream.newInstance(bytes);

@@ -79,26 +79,29 @@ public record Taps(int axis, int width, Convolution.Window window, Expr size) {
   /** The transpose of {@link #read}: it adds each cell to where it came from. */
   public Expr spread(List<Expr> cells) {
     Expr zero = cells.get(0).like(0);
+    // Cells that fill each stride exactly only take turns.
     Expr blocks =
-        IntStream.range(0, width)
-            .mapToObj(
-                cell -> {
-                  Expr inStride =
-                      Layouts.pad(
-                          Layouts.expandDims(cells.get(cell), axis + 1),
-                          axis + 1,
-                          offset(cell, true),
-                          stride().add(-1).sub(offset(cell, true)),
+        width == window.stride() && window.dilation() == 1
+            ? Layouts.stack(cells, axis + 1)
+            : IntStream.range(0, width)
+                .mapToObj(
+                    cell -> {
+                      Expr inStride =
+                          Layouts.pad(
+                              Layouts.expandDims(cells.get(cell), axis + 1),
+                              axis + 1,
+                              offset(cell, true),
+                              stride().add(-1).sub(offset(cell, true)),
+                              zero);
+                      return Layouts.pad(
+                          inStride,
+                          axis,
+                          offset(cell, false),
+                          strides().sub(count()).sub(offset(cell, false)),
                           zero);
-                  return Layouts.pad(
-                      inStride,
-                      axis,
-                      offset(cell, false),
-                      strides().sub(count()).sub(offset(cell, false)),
-                      zero);
-                })
-            .reduce(Expr::add)
-            .orElseThrow();
+                    })
+                .reduce(Expr::add)
+                .orElseThrow();
     return Layouts.pad(Layouts.merge(blocks, axis), axis, before().neg(), after().neg(), zero);
   }
 }

@@ -6,14 +6,21 @@ import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.build.Simplifier;
 import dev.pantograph.graph.internal.formula.Layouts;
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Precision;
+import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.op.ArgReduce;
 import dev.pantograph.graph.internal.op.Binary;
+import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.op.Cumulative;
+import dev.pantograph.graph.internal.op.MatMul;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Range;
+import dev.pantograph.graph.internal.op.Reduce;
 import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.value.ArrayBytes;
+import dev.pantograph.graph.internal.value.ShapeRules;
+import dev.pantograph.graph.internal.value.TensorType;
 import java.util.List;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
@@ -34,11 +41,15 @@ record Forms(Target target) implements Simplifier.Rule {
     if (op instanceof ArgReduce reduce && !isEmpty(inputs.get(0).shape())) {
       return firstBest(reduce, inputs.get(0));
     }
-    if (!target.hasWorkGroups()) {
+    if (op instanceof Reduce reduce) {
+      return overAllMatrices(reduce, inputs.get(0));
+    }
+    if (op instanceof Convolution) {
       Expr faster = target.fastMath() ? Winograd.rewrite(op, inputs) : null;
       return faster != null ? faster : ConvolutionForms.reduce(op, inputs);
     }
-    return op instanceof Cumulative scan
+    return target.hasWorkGroups()
+            && op instanceof Cumulative scan
             && inputs.get(0).type().isStatic()
             && inputs.get(0).shape().dim(scan.axis()) > STRETCH
             && !isEmpty(inputs.get(0).shape())
@@ -98,5 +109,39 @@ record Forms(Target target) implements Simplifier.Rule {
         axis,
         x.index(0),
         x.index(length));
+  }
+
+  /**
+   * The sum of a batch of products is one deeper product. TensorFlow writes the gradient of a
+   * weight matrix as such a sum.
+   */
+  private static @Nullable Expr overAllMatrices(Reduce op, Expr x) {
+    Node product = x.operand() instanceof Value value ? value.node() : null;
+    if (op.kind() != Reduction.SUM
+        || product == null
+        || !product.op().equals(new MatMul(true, false))
+        || Precision.isNarrow(x.dtype())
+        || !x.type().isStatic()
+        || isEmpty(x.shape())
+        || x.rank() == 2
+        || !op.axes().equals(ShapeRules.axisRange(0, x.rank() - 2))) {
+      return null;
+    }
+    long matrices = x.shape().elementCount() / x.shape().dim(-2) / x.shape().dim(-1);
+    List<Expr> sides = x.emitter().wrap(product.inputs());
+    if (!sides.stream()
+        .allMatch(
+            side ->
+                side.type().isStatic()
+                    && !isEmpty(side.shape())
+                    && side.shape().elementCount()
+                        == matrices * side.shape().dim(-2) * side.shape().dim(-1))) {
+      return null;
+    }
+    return sides
+        .get(0)
+        .reshape(-1, x.shape().dim(-2))
+        .apply(product.op(), sides.get(1).reshape(-1, x.shape().dim(-1)))
+        .reshape(((TensorType) op.infer(List.of(x.operand())).get(0)).shape().toArray());
   }
 }

@@ -1,10 +1,12 @@
 package dev.pantograph.compiler.internal.schedule;
 
 import dev.pantograph.compiler.internal.kernel.Lanes;
+import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.compiler.internal.nest.Line;
 import dev.pantograph.compiler.internal.nest.Nest;
 import dev.pantograph.compiler.internal.view.View;
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.op.Binary;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -116,12 +118,31 @@ final class Passes {
     if (line instanceof Line.Read read) {
       return !isAwkward(read.view(), axisOf(line));
     }
+    if (isCheapToRepeat(line)) {
+      return true;
+    }
     if (line instanceof Line.Count count) {
       return !count.layout().moves(axisOf(line));
     }
     return line instanceof Line.Compute compute
         && compute.name().dtype() == DType.BOOL
         && rules.width(compute.value()) != VectorRules.SCALAR;
+  }
+
+  /**
+   * Whether a line is one op on an element and on something that its whole row shares, such as the
+   * row's mean.
+   */
+  private boolean isCheapToRepeat(Line line) {
+    List<Line> sources = extents.sources(line);
+    return line instanceof Line.Compute compute
+        && compute.value() instanceof Term.Apply apply
+        && (apply.op() == Binary.ADD || apply.op() == Binary.SUB)
+        && extents.of(line) == Extents.Extent.POINT
+        && sources.size() == 2
+        && sources.get(0) instanceof Line.Read read
+        && isFree(read)
+        && extents.of(sources.get(1)) == Extents.Extent.ROW;
   }
 
   private int ownWidth(Line line) {

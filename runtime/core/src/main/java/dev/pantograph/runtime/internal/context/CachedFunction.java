@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 public sealed class CachedFunction implements TracedFunction permits CachedLambda {
   private final Engine engine;
   private final Traceable function;
-  private final TraceCache<Registry.Lease> traces;
+  private final TraceCache<Lease> traces;
   private final AtomicInteger compileCount = new AtomicInteger();
 
   public CachedFunction(Engine engine, Traceable function) {
@@ -41,7 +41,7 @@ public sealed class CachedFunction implements TracedFunction permits CachedLambd
     this.traces =
         new TraceCache<>(
             function,
-            trace -> engine.registry().lease(trace, trace.function().definitions(), compileCount),
+            trace -> engine.registry().lease(trace, trace.function(), compileCount),
             lease -> engine.registry().release(lease));
   }
 
@@ -70,7 +70,7 @@ public sealed class CachedFunction implements TracedFunction permits CachedLambd
     if (Scope.current().trace() != null) {
       return function.body().call(values);
     }
-    TraceCache.Entry<Registry.Lease> recent = traces.recent();
+    TraceCache.Entry<Lease> recent = traces.recent();
     List<TensorHandle> inputs =
         recent == null || engine.router().isClosed() ? null : recent.inputsFor(values);
     return recent != null && inputs != null ? run(recent, inputs) : lookUpAndRun(values);
@@ -82,13 +82,12 @@ public sealed class CachedFunction implements TracedFunction permits CachedLambd
     if (outer != null) {
       return Scope.current().bound(outer, () -> function.body().call(values));
     }
-    TraceCache.Entry<Registry.Lease> entry = find(arguments, true);
+    TraceCache.Entry<Lease> entry = find(arguments, true);
     return run(entry, entry.trace().inputs(arguments.tensors()));
   }
 
-  private static @Nullable Object run(
-      TraceCache.Entry<Registry.Lease> entry, List<TensorHandle> inputs) {
-    return entry.trace().result(inputs, entry.attachment().function().call(inputs));
+  private static @Nullable Object run(TraceCache.Entry<Lease> entry, List<TensorHandle> inputs) {
+    return entry.trace().result(inputs, entry.attachment().compiled().call(inputs));
   }
 
   @Override
@@ -122,7 +121,7 @@ public sealed class CachedFunction implements TracedFunction permits CachedLambd
   @Override
   public void warmUp(@Nullable Object... values) {
     Arguments arguments = check(withPlaceholders(values));
-    TraceCache.Entry<Registry.Lease> entry = find(arguments, false);
+    TraceCache.Entry<Lease> entry = find(arguments, false);
     List<TensorHandle> inputs = entry.trace().inputs(arguments.tensors());
     List<ValueType> types = Operand.typesOf(inputs);
     // Code is shared between sizes, so any size that fills the vectors will do for one that is
@@ -130,12 +129,7 @@ public sealed class CachedFunction implements TracedFunction permits CachedLambd
     types.replaceAll(type -> type instanceof TensorType tensor ? tensor.assuming(64) : type);
     if (types.stream().allMatch(ValueType::isStatic)) {
       Warmer.await(
-          () ->
-              entry
-                  .attachment()
-                  .function()
-                  .compiled()
-                  .promote(types, inputs, Scope.current().device()));
+          () -> entry.attachment().compiled().promote(types, inputs, Scope.current().device()));
     }
   }
 
@@ -174,8 +168,8 @@ public sealed class CachedFunction implements TracedFunction permits CachedLambd
     }
   }
 
-  private TraceCache.Entry<Registry.Lease> find(Arguments arguments, boolean forCall) {
-    TraceCache.Entry<Registry.Lease> entry = traces.find(arguments);
+  private TraceCache.Entry<Lease> find(Arguments arguments, boolean forCall) {
+    TraceCache.Entry<Lease> entry = traces.find(arguments);
     return entry != null
         ? entry
         : engine.router().binding().bind(() -> traces.trace(arguments, forCall));

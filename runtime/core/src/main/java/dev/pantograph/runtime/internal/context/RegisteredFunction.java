@@ -3,17 +3,13 @@ package dev.pantograph.runtime.internal.context;
 import dev.pantograph.graph.internal.importing.Definition;
 import dev.pantograph.graph.internal.importing.Importer;
 import dev.pantograph.graph.internal.importing.Library;
-import dev.pantograph.graph.internal.op.Call;
 import dev.pantograph.graph.internal.wire.Signature;
 import dev.pantograph.runtime.internal.routing.Binding;
 import dev.pantograph.runtime.internal.routing.CompiledFunction;
 import dev.pantograph.runtime.internal.routing.Router;
 import dev.pantograph.tracing.Tensor;
-import dev.pantograph.tracing.internal.dispatch.Dispatch;
 import dev.pantograph.tracing.internal.dispatch.GroupHandle;
-import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
-import dev.pantograph.tracing.internal.dispatch.Trace;
 import dev.pantograph.tracing.internal.dispatch.VariableHandle;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,8 +30,7 @@ public final class RegisteredFunction {
   private final int inputCount;
   private volatile @Nullable Library library;
 
-  RegisteredFunction(
-      Definition definition, Library.Source callees, Router router, AtomicInteger compileCount) {
+  RegisteredFunction(Definition definition, Library.Source callees, Router router) {
     this.definition = definition;
     this.router = router;
     this.signature = definition.signature();
@@ -44,10 +39,11 @@ public final class RegisteredFunction {
     this.compiled =
         new CompiledFunction(
             definition.name(),
+            definition::name,
             router,
             types -> Importer.lower(link(), types),
             IntStream.range(0, inputCount).mapToObj(signature::openInputType).toList(),
-            compileCount);
+            new AtomicInteger());
   }
 
   /**
@@ -57,8 +53,7 @@ public final class RegisteredFunction {
   public static RegisteredFunction unlisted(Definition definition, Library.Source callees) {
     Binding binding = Binding.current();
     RegisteredFunction function =
-        new RegisteredFunction(
-            definition, callees.withOpsOf(binding), binding.router(), new AtomicInteger());
+        new RegisteredFunction(definition, callees.withOpsOf(binding), binding.router());
     function.link();
     return function;
   }
@@ -75,20 +70,7 @@ public final class RegisteredFunction {
                   : argument));
     }
     supplyGroup(inputs);
-    return List.copyOf(call(inputs));
-  }
-
-  List<? extends Tensor> call(List<TensorHandle> inputs) {
-    Scope scope = Scope.current();
-    Binding binding = router.entered(scope.dispatcher());
-    Trace trace = scope.traceFor(inputs);
-    if (trace != null || scope.watchesAny(inputs)) {
-      // A trace or a tape must see the call, as an op.
-      Call call = new Call(compiled.lower(inputs.stream().map(TensorHandle::exactType).toList()));
-      return binding.bind(
-          () -> Dispatch.applyAll(trace, inputs, (emitter, in) -> emitter.apply(call, in)));
-    }
-    return binding.call(compiled, inputs, scope.device());
+    return List.copyOf(compiled.call(inputs));
   }
 
   Definition definition() {
@@ -97,10 +79,6 @@ public final class RegisteredFunction {
 
   Signature signature() {
     return signature;
-  }
-
-  CompiledFunction compiled() {
-    return compiled;
   }
 
   private Library link() {

@@ -5,6 +5,7 @@ import static dev.pantograph.graph.internal.Errors.require;
 
 import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.internal.Errors;
+import dev.pantograph.graph.internal.exporting.ExportedFunction;
 import dev.pantograph.graph.internal.importing.Definition;
 import dev.pantograph.graph.internal.importing.ImportRule;
 import dev.pantograph.graph.internal.importing.ImportRules;
@@ -13,7 +14,6 @@ import dev.pantograph.runtime.CustomOp;
 import dev.pantograph.runtime.internal.routing.Router;
 import java.lang.ref.Reference;
 import java.lang.ref.ReferenceQueue;
-import java.lang.ref.WeakReference;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
@@ -23,13 +23,11 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A context's functions by name. Each addition is counted, and the last removal deletes. Looking up
- * takes no lock.
+ * takes no lock, unless there are new traces to name.
  */
 public final class Registry implements Library.Source {
   /**
@@ -37,27 +35,17 @@ public final class Registry implements Library.Source {
    */
   private record Entry(RegisteredFunction function, Deque<List<String>> additions) {}
 
-  /**
-   * A trace's hold on its functions, which ends when the trace is evicted or its owner is
-   * collected.
-   */
-  final class Lease extends WeakReference<Object> {
-    private final RegisteredFunction function;
-
-    private Lease(Object owner, RegisteredFunction function) {
-      super(owner, abandoned);
-      this.function = function;
-    }
-
-    RegisteredFunction function() {
-      return function;
-    }
-  }
-
   private final Router router;
   private final Map<String, Entry> entries = new ConcurrentHashMap<>();
   private final Map<String, ImportRule> ops = new ConcurrentHashMap<>();
   private final Set<Lease> leases = new HashSet<>();
+
+  /** The leases whose functions nobody has asked for yet, which is when they are exported. */
+  private final Set<Lease> unlisted = ConcurrentHashMap.newKeySet();
+
+  /** The leases that an addition of their function stands for. */
+  private final Set<Lease> listed = new HashSet<>();
+
   private final ReferenceQueue<Object> abandoned = new ReferenceQueue<>();
 
   Registry(Router router) {
@@ -73,34 +61,47 @@ public final class Registry implements Library.Source {
   /** Adds a function and those that it refers to. Removing it removes them too. */
   public synchronized void addWithCallees(List<Definition> functions) {
     checkAddable(functions);
+    addTogether(functions);
+  }
+
+  private void addTogether(List<Definition> functions) {
     List<Definition> callees = functions.subList(1, functions.size());
     callees.forEach(callee -> add(callee, List.of()));
     add(functions.get(0), callees.stream().map(Definition::name).toList());
   }
 
-  /**
-   * Registers a trace. It goes on working even if its name is removed, since it is linked to its
-   * own callees.
-   */
-  synchronized Lease lease(Object owner, List<Definition> functions, AtomicInteger compileCount) {
+  /** Registers a trace. */
+  synchronized Lease lease(Object owner, ExportedFunction function, AtomicInteger compileCount) {
     releaseAbandoned();
-    addWithCallees(functions);
-
-    Lease lease =
-        new Lease(
-            owner,
-            new RegisteredFunction(
-                functions.get(0),
-                Library.Source.of(functions, this::findOp),
-                router,
-                compileCount));
+    Lease lease = new Lease(owner, abandoned, function, this::findOp, router, compileCount);
     leases.add(lease);
+    unlisted.add(lease);
     return lease;
   }
 
+  /** Gives the traces their names. One whose name another function has taken gets none. */
+  private void listTraces() {
+    if (unlisted.isEmpty()) {
+      return;
+    }
+    synchronized (this) {
+      releaseAbandoned();
+      for (Lease lease : unlisted) {
+        List<Definition> functions = lease.function().definitions();
+        if (firstClash(functions) == null) {
+          addTogether(functions);
+          listed.add(lease);
+        }
+        unlisted.remove(lease);
+      }
+    }
+  }
+
   synchronized void release(Lease lease) {
-    if (leases.remove(lease)) {
-      removeIfPresent(lease.function().definition().name());
+    leases.remove(lease);
+    unlisted.remove(lease);
+    if (listed.remove(lease)) {
+      removeIfPresent(lease.function().name());
     }
   }
 
@@ -111,32 +112,37 @@ public final class Registry implements Library.Source {
   }
 
   private void checkAddable(List<Definition> functions) {
+    listTraces();
+    String clash = firstClash(functions);
+    require(
+        clash == null,
+        "a different function is already registered as '%s'. Remove it first, or rename this one.",
+        clash);
+  }
+
+  private @Nullable String firstClash(List<Definition> functions) {
     Map<String, Definition> seen = new HashMap<>();
     for (Definition function : functions) {
-      Definition known =
-          seen.containsKey(function.name()) ? seen.get(function.name()) : find(function.name());
-      require(
-          known == null || known.proto().equals(function.proto()),
-          "a different function is already registered as '%s'. Remove it first, or rename this"
-              + " one.",
-          function.name());
+      Definition known = seen.getOrDefault(function.name(), added(function.name()));
+      if (known != null && !known.proto().equals(function.proto())) {
+        return function.name();
+      }
       seen.put(function.name(), function);
     }
+    return null;
   }
 
   private void add(Definition function, List<String> companions) {
     entries
         .computeIfAbsent(
             function.name(),
-            name ->
-                new Entry(
-                    new RegisteredFunction(function, this, router, new AtomicInteger()),
-                    new ArrayDeque<>()))
+            name -> new Entry(new RegisteredFunction(function, this, router), new ArrayDeque<>()))
         .additions()
         .push(companions);
   }
 
   public synchronized void remove(String name) {
+    listTraces();
     require(entries.containsKey(name), "cannot remove '%s': no function has that name.", name);
     removeIfPresent(name);
   }
@@ -159,6 +165,11 @@ public final class Registry implements Library.Source {
 
   @Override
   public @Nullable Definition find(String name) {
+    listTraces();
+    return added(name);
+  }
+
+  private @Nullable Definition added(String name) {
     Entry entry = entries.get(name);
     return entry == null ? null : entry.function().definition();
   }
@@ -175,6 +186,7 @@ public final class Registry implements Library.Source {
   }
 
   RegisteredFunction get(String name) {
+    listTraces();
     Entry entry = entries.get(name);
     if (entry == null) {
       throw notFound(
@@ -185,28 +197,24 @@ public final class Registry implements Library.Source {
 
   /** In alphabetical order. */
   public synchronized List<String> names() {
+    listTraces();
     releaseAbandoned();
     return entries.keySet().stream().sorted().toList();
-  }
-
-  private Stream<RegisteredFunction> functions() {
-    return Stream.concat(
-        entries.values().stream().map(Entry::function), leases.stream().map(Lease::function));
   }
 
   /** For each function that has any. */
   synchronized Map<String, Integer> kernelCounts() {
     releaseAbandoned();
-    return functions()
-        .filter(function -> function.kernelCount() > 0)
-        .collect(
-            Collectors.toMap(
-                function -> function.definition().name(),
-                RegisteredFunction::kernelCount,
-                Integer::sum));
+    Map<String, Integer> counts = new HashMap<>();
+    entries.forEach((name, entry) -> counts.put(name, entry.function().kernelCount()));
+    leases.forEach(
+        lease -> counts.merge(lease.function().name(), lease.compiled().size(), Integer::sum));
+    counts.values().removeIf(count -> count == 0);
+    return counts;
   }
 
   synchronized void clearKernels() {
-    functions().forEach(RegisteredFunction::evict);
+    entries.values().forEach(entry -> entry.function().evict());
+    leases.forEach(lease -> lease.compiled().clear());
   }
 }

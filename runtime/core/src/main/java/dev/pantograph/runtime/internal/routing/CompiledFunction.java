@@ -7,6 +7,7 @@ import dev.pantograph.graph.internal.Limits;
 import dev.pantograph.graph.internal.build.NanChecks;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Site;
+import dev.pantograph.graph.internal.op.Call;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
@@ -24,7 +25,11 @@ import dev.pantograph.runtime.internal.execution.Schedule;
 import dev.pantograph.runtime.internal.execution.Scheduler;
 import dev.pantograph.runtime.internal.placement.Placement;
 import dev.pantograph.runtime.internal.placement.Placer;
+import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.internal.dispatch.Dispatch;
+import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
+import dev.pantograph.tracing.internal.dispatch.Trace;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;
@@ -32,6 +37,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -78,7 +84,8 @@ public final class CompiledFunction implements Work {
       List<DeviceRef> results,
       boolean keeps) {}
 
-  private final String name;
+  private final String label;
+  private final Supplier<String> name;
   private final Router router;
   private final Function<List<ValueType>, Graph> source;
   private final AtomicInteger compileCount;
@@ -94,9 +101,16 @@ public final class CompiledFunction implements Work {
   /** Most calls are like the one before, and are spared the lookup. */
   private volatile @Nullable Compiled latest;
 
-  /** {@code source} gives the function's graph for given argument types. */
+  /**
+   * Compiles nothing yet.
+   *
+   * @param label what messages call the function
+   * @param name gives the name under which it is registered
+   * @param source gives its graph for given argument types
+   */
   public CompiledFunction(
-      String name,
+      String label,
+      Supplier<String> name,
       Router router,
       Function<List<ValueType>, Graph> source,
       List<@Nullable TensorType> open,
@@ -105,6 +119,7 @@ public final class CompiledFunction implements Work {
         open.stream().anyMatch(Objects::nonNull) && !router.options().checkNans()
             ? open
             : List.of();
+    this.label = label;
     this.name = name;
     this.router = router;
     this.source = source;
@@ -112,7 +127,20 @@ public final class CompiledFunction implements Work {
   }
 
   String name() {
-    return name;
+    return name.get();
+  }
+
+  /** Runs the function, or makes it an op of the trace or the tapes that the inputs belong to. */
+  public List<? extends Tensor> call(List<TensorHandle> inputs) {
+    Scope scope = Scope.current();
+    Binding binding = router.entered(scope.dispatcher());
+    Trace trace = scope.traceFor(inputs);
+    if (trace != null || scope.watchesAny(inputs)) {
+      Call call = new Call(lower(inputs.stream().map(TensorHandle::exactType).toList()));
+      return binding.bind(
+          () -> Dispatch.applyAll(trace, inputs, (emitter, in) -> emitter.apply(call, in)));
+    }
+    return binding.call(this, inputs, scope.device());
   }
 
   @Override
@@ -143,7 +171,7 @@ public final class CompiledFunction implements Work {
       // Only here has the call let go of what it made, so that there is room for an exception.
       throw Limits.noRoom(
           "what function "
-              + name
+              + label
               + " holds at one time, such as a list or the steps of a loop's gradient");
     }
   }
@@ -279,7 +307,7 @@ public final class CompiledFunction implements Work {
   }
 
   private Compiled compile(CompileKey call) {
-    return Limits.withinMemory("function " + name, () -> placeAndCompile(call));
+    return Limits.withinMemory("function " + label, () -> placeAndCompile(call));
   }
 
   private Compiled placeAndCompile(CompileKey call) {

@@ -147,6 +147,7 @@ public final class Router {
         key ->
             new CompiledFunction(
                 GraphPrinter.name(op),
+                () -> GraphPrinter.name(op),
                 this,
                 types -> Region.of(op, types),
                 List.of(),
