@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.value.HostVariable;
+import dev.pantograph.graph.internal.value.VariableState;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.Tensor;
@@ -98,9 +99,9 @@ class StoredValuesTest extends WithContext {
   }
 
   private Object memory() {
-    HostVariable.Version loan = ((HostVariable) TensorHandle.unread(weights).fetch()).lend();
+    VariableState.Version loan = ((HostVariable) TensorHandle.unread(weights).fetch()).lend();
     loan.endLoan();
-    return loan.array().storage();
+    return loan.value().storage();
   }
 
   @ParameterizedTest

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.PantographException.Code;
+import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.JitFunction;
 import dev.pantograph.runtime.OpExecutor;
@@ -68,10 +69,7 @@ class TensorScopeTest extends WithContext {
   }
 
   private static Object memoryOf(Tensor result) {
-    ScopedHandle handle = (ScopedHandle) result;
-    Object storage = handle.borrow().storage();
-    handle.giveBack(false);
-    return storage;
+    return ((ScopedHandle) result).scoped().read(Datum::storage);
   }
 
   @Test

@@ -243,7 +243,8 @@ public final class Interpreter implements Op.Visitor<List<Datum>> {
     return switch (op) {
       case READ -> List.of(variable.read());
       case READ_AND_SKIP ->
-          List.of(variable.update(state -> Philox.skip(state, array(1).getLong(0))));
+          List.of(
+              variable.update(HostArray.class, state -> Philox.skip(state, array(1).getLong(0))));
       case ASSIGN -> {
         variable.assign(array(1));
         yield List.of();
@@ -254,7 +255,7 @@ public final class Interpreter implements Op.Visitor<List<Datum>> {
   }
 
   private static List<Datum> write(HostVariable variable, UnaryOperator<HostArray> change) {
-    variable.update(change);
+    variable.update(HostArray.class, change);
     return List.of();
   }
 

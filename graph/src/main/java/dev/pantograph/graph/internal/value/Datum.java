@@ -7,4 +7,9 @@ public sealed interface Datum extends Operand
   default Datum onHost() {
     return this;
   }
+
+  /** What values that share their memory have in common. */
+  default Object storage() {
+    return this;
+  }
 }

@@ -128,6 +128,7 @@ public final class HostArray implements Datum {
     return Array.getLength(storage);
   }
 
+  @Override
   public Object storage() {
     return storage;
   }

@@ -3,8 +3,7 @@ package dev.pantograph.tracing.internal.dispatch;
 import static dev.pantograph.graph.internal.Errors.failedPrecondition;
 import static java.util.Objects.requireNonNull;
 
-import dev.pantograph.graph.DeviceName;
-import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.tracing.Tensor;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
@@ -26,7 +25,7 @@ public final class Lifetime {
    * The collector may still take what nobody refers to, so a long scope needs no more memory than
    * none.
    */
-  private final List<WeakReference<ScopedHandle>> results = new ArrayList<>();
+  private final List<WeakReference<ScopedValue>> results = new ArrayList<>();
 
   private int nextSweep = MIN_SWEEP;
   private boolean ended;
@@ -39,21 +38,19 @@ public final class Lifetime {
     return lifetime;
   }
 
-  /**
-   * A handle for a result that nothing else refers to. {@code recycler} may be given its memory.
-   */
-  public ScopedHandle own(HostArray result, DeviceName device, Consumer<HostArray> recycler) {
-    ScopedHandle handle = new ScopedHandle(result, device, this, recycler);
-    add(handle);
-    return handle;
+  /** For a result that nothing else refers to. {@code recycler} may be given its memory. */
+  public ScopedValue own(Datum result, Consumer<Datum> recycler) {
+    ScopedValue value = new ScopedValue(result, this, recycler);
+    add(value);
+    return value;
   }
 
-  void add(ScopedHandle handle) {
+  void add(ScopedValue value) {
     if (results.size() == nextSweep) {
       results.removeIf(result -> result.refersTo(null));
       nextSweep = 2 * results.size() + MIN_SWEEP;
     }
-    results.add(new WeakReference<>(handle));
+    results.add(new WeakReference<>(value));
   }
 
   @Nullable Lifetime parent() {
@@ -70,7 +67,8 @@ public final class Lifetime {
       throw failedPrecondition("this TensorScope has closed, so it can keep nothing.");
     }
     for (Tensor tensor : tensors) {
-      if (tensor instanceof ScopedHandle result) {
+      ScopedValue result = tensor instanceof TensorHandle handle ? handle.scoped() : null;
+      if (result != null) {
         result.leave(this);
       }
     }
@@ -83,10 +81,10 @@ public final class Lifetime {
       Lifetime inner = requireNonNull(scope.lifetime);
       scope.lifetime = inner.parent;
       inner.ended = true;
-      for (WeakReference<ScopedHandle> result : inner.results) {
-        ScopedHandle handle = result.get();
-        if (handle != null) {
-          handle.end(inner);
+      for (WeakReference<ScopedValue> result : inner.results) {
+        ScopedValue value = result.get();
+        if (value != null) {
+          value.end(inner);
         }
       }
       inner.results.clear();

@@ -4,6 +4,7 @@ import static dev.pantograph.graph.internal.Errors.invalidArgument;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.PantographException;
+import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Variable;
@@ -26,10 +27,11 @@ public final class Readers {
   /** A copy of the elements. */
   public static <A> A copy(Tensor tensor, DType dtype, Function<Object, A> copier) {
     checkDType(tensor, dtype);
-    if (!(tensor instanceof ScopedHandle scoped)) {
+    if (!(tensor instanceof ScopedHandle handle)) {
       return copier.apply(host(tensor).storage());
     }
-    HostArray value;
+    ScopedValue scoped = handle.scoped();
+    Datum value;
     try {
       value = scoped.borrow();
     } catch (PantographException failure) {

@@ -93,11 +93,21 @@ public abstract non-sealed class TensorHandle implements Tensor, Operand, Locate
     return null;
   }
 
+  /** Null unless a tensor scope owns the value. */
+  public @Nullable ScopedValue scoped() {
+    return null;
+  }
+
   /**
    * Takes it out of any tensor scope, for something that holds on to it. Throws if that is too
    * late.
    */
-  public void outliveScopes() {}
+  public void outliveScopes() {
+    ScopedValue value = scoped();
+    if (value != null) {
+      value.outliveScopes();
+    }
+  }
 
   /** Notes that a queued op uses this variable. */
   public void usedUntil(CompletableFuture<?> end) {

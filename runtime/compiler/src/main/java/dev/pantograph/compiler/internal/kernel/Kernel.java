@@ -4,7 +4,6 @@ import dev.pantograph.graph.DType;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * Code that does a range of numbered work items. Its sizes are arguments, and its variables are
@@ -35,13 +34,7 @@ public record Kernel(List<Array> arrays, List<Term.Var> scalars, List<Stmt> body
 
   public Set<Array> written() {
     return Stmt.within(body)
-        .<Term.Load>flatMap(
-            each ->
-                each instanceof Stmt.Store store
-                    ? Stream.of(store.element())
-                    : each instanceof Stmt.Accumulate fold
-                        ? Stream.of(fold.total(), fold.room())
-                        : each instanceof Stmt.Copy copy ? Stream.of(copy.to()) : Stream.empty())
+        .flatMap(each -> each.targets().stream())
         .map(Term.Load::array)
         .collect(Collectors.toSet());
   }

@@ -75,6 +75,16 @@ final class KernelPrinter implements Stmt.Visitor, Term.Visitor<String> {
   }
 
   @Override
+  public void loadRun(Stmt.LoadRun statement) {
+    line(list(List.copyOf(statement.names())) + " = run at " + show(statement.first()));
+  }
+
+  @Override
+  public void storeRun(Stmt.StoreRun statement) {
+    line("run at " + show(statement.first()) + " = " + list(statement.values()));
+  }
+
+  @Override
   public void declare(Stmt.Declare statement) {
     line(
         "%s %s[%d]: %s"

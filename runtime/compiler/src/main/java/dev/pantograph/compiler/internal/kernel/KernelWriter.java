@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** Builds a kernel in the order in which it reads. Java lambdas stand for its blocks. */
 public class KernelWriter {
@@ -57,6 +58,23 @@ public class KernelWriter {
     add(new Stmt.Store(element, value));
   }
 
+  /** Neighbouring elements. See {@link Stmt.LoadRun}. */
+  public final List<Term> loadRun(Term.Load first, int length) {
+    if (length == 1) {
+      return List.of(let(first));
+    }
+    List<Term.Var> names = Stream.generate(() -> variable(first.dtype())).limit(length).toList();
+    add(new Stmt.LoadRun(names, first));
+    return List.copyOf(names);
+  }
+
+  public final void storeRun(Term.Load first, List<Term> values) {
+    add(
+        values.size() == 1
+            ? new Stmt.Store(first, values.get(0))
+            : new Stmt.StoreRun(first, List.copyOf(values)));
+  }
+
   public final Array declare(DType dtype, int length, boolean shared) {
     Array array = new Array(--declared, dtype);
     add(new Stmt.Declare(array, length, shared));
@@ -75,6 +93,15 @@ public class KernelWriter {
   /** Counts from 0, one after another. */
   public final void forEach(Term count, Consumer<Term> body) {
     forEach(Term.of(0), count, Stmt.Spread.SERIAL, body);
+  }
+
+  /** Counts from 0, in a loop whose turns are written out. */
+  public final void unrolled(int count, Consumer<Term> body) {
+    forEach(Term.of(0), Term.of(count), Stmt.Spread.UNROLLED, body);
+  }
+
+  public final void barrier() {
+    add(new Stmt.Barrier());
   }
 
   public final void forEachItem(Consumer<Term> body) {

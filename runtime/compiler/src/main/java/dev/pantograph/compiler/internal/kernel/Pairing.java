@@ -1,7 +1,11 @@
 package dev.pantograph.compiler.internal.kernel;
 
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.op.Binary;
+import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Reduction;
+import dev.pantograph.graph.internal.op.Unary;
+import java.util.Set;
 
 /**
  * What a product makes of each pair of elements, and how it combines those along the inner axis. A
@@ -10,6 +14,10 @@ import dev.pantograph.graph.internal.op.Reduction;
  * @param term in {@link #left} and {@link #right}, of ops that vectors have
  */
 public record Pairing(Reduction kind, Term term) {
+  /** The ops that take one instruction on any device. */
+  public static final Set<Op> CHEAP =
+      Set.of(Unary.ABS, Unary.NEG, Binary.ADD, Binary.SUB, Binary.MUL, Binary.MAX, Binary.MIN);
+
   public static Term.Var left(DType dtype) {
     return new Term.Var(0, dtype);
   }

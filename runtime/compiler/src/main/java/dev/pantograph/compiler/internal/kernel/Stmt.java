@@ -11,6 +11,11 @@ import java.util.stream.Stream;
 public sealed interface Stmt {
   void accept(Visitor visitor);
 
+  /** The elements that it writes, or where it starts to. */
+  default List<Term.Load> targets() {
+    return List.of();
+  }
+
   /** The terms that stand in the statement itself. */
   default List<Term> terms() {
     return List.of();
@@ -38,6 +43,10 @@ public sealed interface Stmt {
     void accumulate(Accumulate statement);
 
     void copy(Copy statement);
+
+    void loadRun(LoadRun statement);
+
+    void storeRun(StoreRun statement);
 
     void declare(Declare statement);
 
@@ -91,6 +100,11 @@ public sealed interface Stmt {
     }
 
     @Override
+    public List<Term.Load> targets() {
+      return List.of(element);
+    }
+
+    @Override
     public List<Term> terms() {
       return List.of(element, value);
     }
@@ -109,6 +123,11 @@ public sealed interface Stmt {
     }
 
     @Override
+    public List<Term.Load> targets() {
+      return List.of(total, room);
+    }
+
+    @Override
     public List<Term> terms() {
       return List.of(total, value, room);
     }
@@ -122,8 +141,47 @@ public sealed interface Stmt {
     }
 
     @Override
+    public List<Term.Load> targets() {
+      return List.of(to);
+    }
+
+    @Override
     public List<Term> terms() {
       return List.of(from, to, count);
+    }
+  }
+
+  /**
+   * Gives variables neighbouring elements, in one access to memory that is not a work item's own.
+   * There are two or four, and the first one's index is a multiple of that.
+   */
+  record LoadRun(List<Term.Var> names, Term.Load first) implements Stmt {
+    @Override
+    public void accept(Visitor visitor) {
+      visitor.loadRun(this);
+    }
+
+    @Override
+    public List<Term> terms() {
+      return List.of(first);
+    }
+  }
+
+  /** The reverse of a {@link LoadRun}. A narrow array rounds or wraps the values. */
+  record StoreRun(Term.Load first, List<Term> values) implements Stmt {
+    @Override
+    public void accept(Visitor visitor) {
+      visitor.storeRun(this);
+    }
+
+    @Override
+    public List<Term.Load> targets() {
+      return List.of(first);
+    }
+
+    @Override
+    public List<Term> terms() {
+      return Stream.concat(Stream.of(first), values.stream()).toList();
     }
   }
 

@@ -120,6 +120,11 @@ public sealed interface Term {
     public Term with(List<Term> others) {
       return new Load(array, others.get(0));
     }
+
+    /** The element so many further on. */
+    public Load next(int distance) {
+      return new Load(array, index.add(distance));
+    }
   }
 
   /** An int32, which is the dtype of sizes and indices. */
@@ -268,6 +273,16 @@ public sealed interface Term {
 
   default Term cast(DType to) {
     return to == dtype() ? this : apply(new Cast(to));
+  }
+
+  /** The value that an array of some dtype would give back for this one. */
+  default Term narrowed(DType stored) {
+    return switch (stored) {
+      case FLOAT16 -> apply(Instruction.ROUND_FLOAT16, DType.FLOAT32);
+      case BFLOAT16 -> apply(Instruction.ROUND_BFLOAT16, DType.FLOAT32);
+      case UINT8 -> and(of(0xFF));
+      default -> this;
+    };
   }
 
   /** An integer's bits moved left, or for a negative count right. */

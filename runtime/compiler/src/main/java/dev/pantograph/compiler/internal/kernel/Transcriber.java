@@ -80,6 +80,21 @@ public final class Transcriber implements Stmt.Visitor {
         new Stmt.Copy(element(statement.from()), element(statement.to()), term(statement.count())));
   }
 
+  /** Its elements may not be aligned where they go, so they are moved one by one. */
+  @Override
+  public void loadRun(Stmt.LoadRun statement) {
+    for (int i = 0; i < statement.names().size(); i++) {
+      assign(new Stmt.Assign(statement.names().get(i), statement.first().next(i)));
+    }
+  }
+
+  @Override
+  public void storeRun(Stmt.StoreRun statement) {
+    for (int i = 0; i < statement.values().size(); i++) {
+      store(new Stmt.Store(statement.first().next(i), statement.values().get(i)));
+    }
+  }
+
   @Override
   public void declare(Stmt.Declare statement) {
     code.add(statement);

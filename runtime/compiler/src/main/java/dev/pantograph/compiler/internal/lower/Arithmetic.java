@@ -34,12 +34,11 @@ record Arithmetic(Target target) {
           : ordered(x, stored).apply(op, ordered(y, stored));
     }
     if (op instanceof Binary binary) {
-      return narrowed(binary(binary, stored, x, y), stored);
+      return binary(binary, stored, x, y).narrowed(stored);
     }
     return op instanceof Unary unary
-        ? narrowed(
-            derives(x) ? new DerivedFunctions(target.hasFma()).apply(unary, x) : x.apply(op),
-            stored)
+        ? (derives(x) ? new DerivedFunctions(target.hasFma()).apply(unary, x) : x.apply(op))
+            .narrowed(stored)
         : Term.of(op, operands);
   }
 
@@ -66,15 +65,6 @@ record Arithmetic(Target target) {
   /** A GPU's own library has every function. */
   private boolean derives(Term x) {
     return x.dtype().isFloating() && !target.hasWorkGroups();
-  }
-
-  static Term narrowed(Term value, DType stored) {
-    return switch (stored) {
-      case FLOAT16 -> value.apply(Instruction.ROUND_FLOAT16, DType.FLOAT32);
-      case BFLOAT16 -> value.apply(Instruction.ROUND_BFLOAT16, DType.FLOAT32);
-      case UINT8 -> value.and(Term.of(0xFF));
-      default -> value;
-    };
   }
 
   /** The widest float that the device has. */
@@ -104,10 +94,9 @@ record Arithmetic(Target target) {
       Term half = x.shift(-1).or(x.and(x.like(1))).cast(widest());
       number = x.lt(x.like(0)).select(half.add(half), x.cast(widest()));
     }
-    return narrowed(
-        !Precision.isNarrow(to)
+    return (!Precision.isNarrow(to)
             ? number.cast(loaded)
-            : number.dtype().isFloating() ? number : number.cast(widest()),
-        to);
+            : number.dtype().isFloating() ? number : number.cast(widest()))
+        .narrowed(to);
   }
 }

@@ -212,9 +212,9 @@ record OpLowering(Lowering graph, Node node) implements Op.Visitor<List<View>> {
     return lowered(
         2,
         () ->
-            tasks().target.hasWorkGroups() || !ConvolutionForms.isPlain(op, dtype())
-                ? null
-                : new Products(tasks()).convolution(op, input(0), input(1), dims()));
+            ConvolutionForms.isPlain(op, dtype())
+                ? new Products(tasks()).convolution(op, input(0), input(1), dims())
+                : null);
   }
 
   @Override
@@ -412,17 +412,15 @@ record OpLowering(Lowering graph, Node node) implements Op.Visitor<List<View>> {
                       List.of(input(0), input(2)),
                       Layout.dense(dims()),
                       (nest, operands) ->
-                          Arithmetic.narrowed(
-                              operands
-                                  .get(0)
-                                  .add(
-                                      Arithmetic.narrowed(
-                                          operands
-                                              .get(2)
-                                              .cast(Array.loaded(dtype))
-                                              .mul(operands.get(1)),
-                                          dtype)),
-                              dtype));
+                          operands
+                              .get(0)
+                              .add(
+                                  operands
+                                      .get(2)
+                                      .cast(Array.loaded(dtype))
+                                      .mul(operands.get(1))
+                                      .narrowed(dtype))
+                              .narrowed(dtype));
           return known != null && known.first().isKnown() && known.last().isKnown()
               ? tasks()
                   .ranges

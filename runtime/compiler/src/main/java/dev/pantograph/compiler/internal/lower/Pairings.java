@@ -11,18 +11,14 @@ import dev.pantograph.compiler.internal.view.View;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Value;
-import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Elementwise;
-import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Reduce;
 import dev.pantograph.graph.internal.op.Reduction;
-import dev.pantograph.graph.internal.op.Unary;
 import dev.pantograph.graph.internal.value.HostArray;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -40,9 +36,6 @@ final class Pairings {
   private static final int MIN_SIDE = 4;
 
   private static final int MIN_WORK = 1 << 14;
-
-  private static final Set<Op> CHEAP =
-      Set.of(Unary.ABS, Unary.NEG, Binary.ADD, Binary.SUB, Binary.MUL, Binary.MAX, Binary.MIN);
 
   private final Lowering graph;
   private final Tasks tasks;
@@ -65,8 +58,7 @@ final class Pairings {
   /** Null if the reduction is of another kind, or too small. */
   static @Nullable View lower(Lowering graph, Reduce op, Value pairs, List<Size> result) {
     DType dtype = pairs.tensorType().dtype();
-    if (graph.tasks.target.hasWorkGroups()
-        || (dtype != DType.FLOAT32 && dtype != DType.FLOAT64)
+    if ((dtype != DType.FLOAT32 && dtype != DType.FLOAT64)
         || op.kind() == Reduction.PROD
         || pairs.tensorType().shape().rank() < op.axes().size() + 2) {
       return null;
@@ -92,7 +84,7 @@ final class Pairings {
       return Term.of(constant, 0);
     }
     if (node != null
-        && CHEAP.contains(node.op())
+        && Pairing.CHEAP.contains(node.op())
         && dims.equals(graph.shapes.dims(value))
         && ++ops <= MAX_OPS) {
       return Term.of((Elementwise) node.op(), node.inputs().stream().map(this::term).toList());

@@ -30,31 +30,37 @@ record Products(Tasks tasks) {
   /** The most cells of a depthwise filter that are written out one by one. */
   private static final int MAX_TAPS = 256;
 
-  View matMul(MatMul op, View leftInput, View rightInput, List<Size> dims) {
-    DType dtype = leftInput.dtype();
-    DType wide = tasks.target.multiplied(dtype);
-    if (wide != dtype) {
-      return tasks.cast(
-          matMul(op, tasks.cast(leftInput, wide), tasks.cast(rightInput, wide), dims), dtype);
-    }
+  /** Narrow dtypes are multiplied and added in 32 bits, and rounded or wrapped once. */
+  View matMul(MatMul op, View left, View right, List<Size> dims) {
+    DType wide = Array.loaded(left.dtype());
+    return tasks.cast(wideMatMul(op, left, right, wide, dims), left.dtype());
+  }
+
+  /** A GPU widens 16-bit floats as it loads them into its tiles. */
+  private View wideMatMul(
+      MatMul op, View leftInput, View rightInput, DType dtype, List<Size> dims) {
+    boolean widensFirst = !tasks.target.hasWorkGroups() || !Precision.isNarrow(leftInput.dtype());
     int rank = dims.size();
-    View left = matrices(leftInput, op.transposeLeft(), dims);
-    View right = matrices(rightInput, op.transposeRight(), dims);
+    View left =
+        matrices(widensFirst ? tasks.cast(leftInput, dtype) : leftInput, op.transposeLeft(), dims);
+    View right =
+        matrices(
+            widensFirst ? tasks.cast(rightInput, dtype) : rightInput, op.transposeRight(), dims);
     Size m = dims.get(rank - 2);
     Size n = dims.get(rank - 1);
     Size k = left.dims().get(rank - 1);
     boolean reuses =
         !m.is(1) && !n.is(1) && !k.is(1) && !m.times(n).times(k).isAtMost(MIN_PACKED_WORK - 1);
-    // As a multiplication and a sum, 16-bit floats would round every term.
+
     if (reuses
-        || Precision.isNarrow(dtype)
+        || !widensFirst
         || !tasks
             .shared
             .conditions()
             .isWithin(Size.product(dims).times(k), 0, Integer.MAX_VALUE / 2)) {
       return tasks.add(
           "matMul",
-          new Work.Product(Pairing.matmul(Array.loaded(dtype)), false),
+          new Work.Product(Pairing.matmul(dtype), false),
           List.of(left, right),
           tasks.buffer(dtype, dims));
     }

@@ -220,7 +220,7 @@ final class Tasks {
             stored,
             dims,
             List.of(totals),
-            (nest, operands) -> Arithmetic.narrowed(ordered.apply(operands.get(0)), stored));
+            (nest, operands) -> ordered.apply(operands.get(0)).narrowed(stored));
   }
 
   /** Copies a view into a part of a buffer. */

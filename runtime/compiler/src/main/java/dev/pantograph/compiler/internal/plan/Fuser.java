@@ -35,6 +35,9 @@ public final class Fuser {
   /** Longer rows would not stay in cache, nor divide among threads. */
   private static final int MAX_ROW = 8192;
 
+  /** The most tasks in one kernel. Cutting a chain there costs one more pass over memory. */
+  private static final int MAX_TASKS = 128;
+
   /**
    * The most axes that a kernel's tasks may have in all, which bounds the code that finds their
    * addresses.
@@ -119,7 +122,7 @@ public final class Fuser {
     }
     List<Group> groups =
         fuser.schedule().stream().map(cluster -> fuser.finish(cluster, returned)).toList();
-    return target.hasWorkGroups() ? Epilogues.attach(groups, results) : groups;
+    return target.hasWorkGroups() ? Attachments.attach(groups, results, target) : groups;
   }
 
   private static List<Task> needed(List<Task> tasks, Set<Buffer> read) {
@@ -175,16 +178,11 @@ public final class Fuser {
     boolean joins =
         shared != null
             && !partners.isEmpty()
-            && size < target.maxTasks()
+            && size < MAX_TASKS
             && size * shared.dims().size() < MAX_AXES
             && followers.getOrDefault(task, List.of()).stream()
                 .allMatch(follower -> clusterOf(follower).depth < depth)
-            && (!target.hasWorkGroups()
-                || reduceAlike(
-                    shared,
-                    Stream.concat(
-                        Stream.of(task),
-                        partners.stream().flatMap(partner -> partner.tasks.stream()))));
+            && (!target.hasWorkGroups() || suitsWorkGroups(shared, task, partners));
     Cluster cluster = joins ? new Cluster(depth, shared) : new Cluster(depth + 1, own);
     cluster.tasks.add(task);
     if (joins) {
@@ -205,6 +203,17 @@ public final class Fuser {
   private boolean isPerRow(Layout layout) {
     return Space.isPerRow(layout)
         && conditions.isWithin(layout.dims().get(layout.rank() - 1), 0, MAX_ROW);
+  }
+
+  private boolean suitsWorkGroups(Space space, Task task, List<Cluster> partners) {
+    List<Task> tasks = new ArrayList<>(List.of(task));
+    partners.forEach(partner -> tasks.addAll(partner.tasks));
+    return reduceAlike(space, tasks.stream())
+        && tasks.stream()
+                .flatMap(each -> Stream.concat(each.reads().stream(), each.outputs().stream()))
+                .distinct()
+                .count()
+            <= target.maxBuffers();
   }
 
   /** Whether the tasks work by rows, or else all their reductions are along the same axes. */

@@ -15,20 +15,52 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tasks that run as one step: several fused ones, or a single task of another kind. A matmul that
- * is followed by fused tasks has those as its <em>epilogue</em>.
+ * Tasks that run as one step: several fused ones, a single task of another kind, or those of
+ * several groups that share a kernel.
  *
  * @param tasks in an order in which they can run
- * @param space null unless there are fused tasks
+ * @param space null unless they are fused
  * @param outputs the buffers that the rest of the plan may read
+ * @param parts the groups that share the kernel, which {@link Attachments} explains; otherwise
+ *     empty
  */
-public record Group(List<Task> tasks, @Nullable Space space, List<Buffer> outputs) {
+public record Group(
+    List<Task> tasks, @Nullable Space space, List<Buffer> outputs, List<Group> parts) {
   public Group {
     tasks = List.copyOf(tasks);
     outputs = List.copyOf(outputs);
+    parts = List.copyOf(parts);
+  }
+
+  public Group(List<Task> tasks, @Nullable Space space, List<Buffer> outputs) {
+    this(tasks, space, outputs, List.of());
+  }
+
+  /** What one of them reads of another is seen by nothing else. */
+  static Group of(Group first, Group second) {
+    List<Group> parts =
+        Stream.concat(first.partsOrSelf().stream(), second.partsOrSelf().stream()).toList();
+    List<Buffer> read = second.inputs();
+    return new Group(
+        parts.stream().flatMap(part -> part.tasks.stream()).toList(),
+        null,
+        Stream.concat(
+                first.outputs.stream().filter(output -> !read.contains(output)),
+                second.outputs.stream())
+            .toList(),
+        parts);
+  }
+
+  public List<Group> partsOrSelf() {
+    return parts.isEmpty() ? List.of(this) : parts;
+  }
+
+  public List<Task> products() {
+    return tasks.stream().filter(task -> task.work() instanceof Work.Product).toList();
   }
 
   public Task first() {

@@ -1,8 +1,5 @@
 package dev.pantograph.compiler.internal.plan;
 
-import dev.pantograph.compiler.internal.kernel.Array;
-import dev.pantograph.graph.DType;
-
 /**
  * The numbers by which a function is compiled for a device.
  *
@@ -10,34 +7,40 @@ import dev.pantograph.graph.DType;
  * @param groupSize the work items in a work-group, which is a power of two; 0 for a device that has
  *     threads and vectors instead
  * @param groups how many work-groups keep the device busy
+ * @param argumentBytes the room for a kernel's arguments
  * @param fastMath whether rewrites may change how results are rounded
- * @param maxTasks the most tasks in one kernel. Cutting a chain there costs one more pass over
- *     memory
  */
 public record Target(
     int threads,
     int groupSize,
     int groups,
-    int maxTasks,
+    int argumentBytes,
     boolean hasFma,
     boolean hasDoubles,
     boolean fastMath) {
-  private static final int MAX_TASKS = 128;
-
   public static Target ofThreads(int threads, boolean hasFma) {
-    return new Target(threads, 0, 0, MAX_TASKS, hasFma, true, false);
+    return new Target(threads, 0, 0, Integer.MAX_VALUE, hasFma, true, false);
+  }
+
+  public static Target ofWorkGroups(
+      int groupSize, int groups, int argumentBytes, boolean hasDoubles) {
+    return new Target(1, groupSize, groups, argumentBytes, true, hasDoubles, false);
   }
 
   public Target withFastMath(boolean allowed) {
-    return new Target(threads, groupSize, groups, maxTasks, hasFma, hasDoubles, allowed);
+    return new Target(threads, groupSize, groups, argumentBytes, hasFma, hasDoubles, allowed);
+  }
+
+  public Target withGroupSize(int size) {
+    return new Target(threads, size, groups, argumentBytes, hasFma, hasDoubles, fastMath);
   }
 
   public boolean hasWorkGroups() {
     return groupSize > 0;
   }
 
-  /** The dtype in which its matmul takes the elements of another. */
-  public DType multiplied(DType stored) {
-    return hasWorkGroups() ? stored : Array.loaded(stored);
+  /** The most buffers that a kernel may take, besides one for failures. */
+  int maxBuffers() {
+    return argumentBytes / Long.BYTES - 1;
   }
 }

@@ -1,5 +1,6 @@
 package dev.pantograph.compiler.internal.rewrite;
 
+import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.graph.internal.interpreter.Interpreter;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.op.Opaque;
@@ -18,12 +19,14 @@ import java.util.List;
  * @param body of elementwise ops that cannot fail. Its results have one shape, and their parameters
  *     come first
  */
-public record Iteration(Graph body) implements Opaque.Kernel {
+public record Iteration(Graph body, Target target) implements Opaque.Kernel {
   /**
    * The turns of one op take about so many steps of an element at most, between two looks at
    * whether the call is cancelled.
    */
   private static final long BATCH = 1 << 24;
+
+  private static final long GPU_BATCH = 1 << 30;
 
   private static final long MIN_TURNS = 16;
   private static final long MAX_TURNS = 1 << 12;
@@ -33,7 +36,10 @@ public record Iteration(Graph body) implements Opaque.Kernel {
     return (int)
         Math.max(
             MIN_TURNS,
-            Math.min(MAX_TURNS, BATCH / body.results().get(0).tensorType().shape().elementCount()));
+            Math.min(
+                MAX_TURNS,
+                (target.hasWorkGroups() ? GPU_BATCH : BATCH)
+                    / body.results().get(0).tensorType().shape().elementCount()));
   }
 
   @Override

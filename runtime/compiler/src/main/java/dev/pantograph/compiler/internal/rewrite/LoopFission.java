@@ -2,6 +2,7 @@ package dev.pantograph.compiler.internal.rewrite;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.shape.Steadiness;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
@@ -18,6 +19,7 @@ import dev.pantograph.graph.internal.op.Elementwise;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.While;
+import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
@@ -65,12 +67,12 @@ final class LoopFission {
   }
 
   /** Takes a simplified graph, and gives it back if it has no such loop. */
-  static Graph apply(Graph graph) {
+  static Graph apply(Graph graph, Target target) {
     return !appliesWithin(graph)
         ? graph
         : Region.build(
                 Operand.typesOf(graph.parameters()),
-                (emitter, parameters) -> splitting(emitter).inline(graph, parameters))
+                (emitter, parameters) -> splitting(emitter, target).inline(graph, parameters))
             .graph();
   }
 
@@ -89,12 +91,12 @@ final class LoopFission {
         && new LoopFission(loop).applies();
   }
 
-  private static Emitter splitting(Emitter next) {
+  private static Emitter splitting(Emitter next, Target target) {
     return (op, inputs, site) ->
         appliesTo(op, inputs)
-            ? Expr.operands(new LoopFission((While) op).emit(next.at(site).wrap(inputs)))
+            ? Expr.operands(new LoopFission((While) op).emit(next.at(site).wrap(inputs), target))
             : Steadiness.OPEN.holdsFor(op, inputs)
-                ? ControlFlow.rewrite(next.at(site), op, inputs, LoopFission::splitting)
+                ? ControlFlow.rewrite(next.at(site), op, inputs, inner -> splitting(inner, target))
                 : next.emit(op, inputs, site);
   }
 
@@ -140,7 +142,7 @@ final class LoopFission {
     return all;
   }
 
-  private List<Expr> emit(List<Expr> inputs) {
+  private List<Expr> emit(List<Expr> inputs, Target target) {
     List<Expr> counted =
         whileLoop(
             append(pick(inputs, others), inputs.get(0).index(0)),
@@ -150,22 +152,27 @@ final class LoopFission {
         Region.build(
             Operand.typesOf(pick(body.parameters(), stepped)),
             (inner, state) -> pick(inline(body, inputs, stepped, state), stepped));
-    Iteration iteration = new Iteration(step.graph());
+    Iteration iteration = new Iteration(step.graph(), target);
+    // The state ends in the turns that are left, and whether to go on. A first batch needs no test.
     List<Expr> finished =
         whileLoop(
-            append(pick(inputs, stepped), last(counted)),
-            state -> last(state).gt(0),
+            append(
+                append(pick(inputs, stepped), last(counted)),
+                last(counted).constant(HostArray.scalar(DType.BOOL, 1))),
+            LoopFission::last,
             state -> {
-              Expr turns = last(state).min(last(state).index(iteration.maxTurns()));
+              Expr left = state.get(stepped.size());
+              Expr turns = left.min(left.index(iteration.maxTurns()));
               List<Expr> operands = new ArrayList<>(state.subList(0, stepped.size()));
               operands.addAll(turns.emitter().wrap(step.captures()));
-              return append(
+              List<Expr> next =
                   turns
                       .emitter()
                       .apply(
                           new Opaque("iterate", iteration),
-                          append(operands, turns.cast(DType.INT32))),
-                  last(state).sub(turns));
+                          append(operands, turns.cast(DType.INT32)));
+              Expr rest = left.sub(turns);
+              return append(append(next, rest), rest.gt(0));
             });
     return replace(replace(inputs, others, counted), stepped, finished)
         .subList(0, loop.stateSize());

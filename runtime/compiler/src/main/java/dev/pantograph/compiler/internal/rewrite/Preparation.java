@@ -44,7 +44,7 @@ public final class Preparation {
     Graph lean = UnusedResults.drop(LoopPass.apply(simple, steadiness));
     Graph listless = ListsAsRows.apply(lean, Shapes.of(lean, conditions), steadiness);
     Graph hoisted = LoopPass.apply(simplify.apply(listless), steadiness);
-    return simplify.apply(target.hasWorkGroups() ? hoisted : LoopFission.apply(hoisted));
+    return simplify.apply(LoopFission.apply(hoisted, target));
   }
 
   private static boolean hasLoop(Graph graph) {

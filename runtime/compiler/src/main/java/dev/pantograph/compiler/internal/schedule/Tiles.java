@@ -147,11 +147,13 @@ final class Tiles {
               ? output
               : tiles.buffers.tensor(output.dtype(), List.of(copies, output.size()));
       tiles.partials.put(output, partial);
-      before.addAll(schedules.of(NestWriter.reset(partial, total.kind())));
+      before.addAll(schedules.of(NestWriter.reset(partial, total.kind()), false));
       if (partial != output) {
         Nest combination = NestWriter.combine(partial, output, total.kind());
         after.addAll(
-            copies.isKnown() ? schedules.of(combination) : schedule(combination, schedules, false));
+            copies.isKnown()
+                ? schedules.of(combination, false)
+                : schedule(combination, schedules, false));
       }
     }
     before.add(tiles.write());

@@ -3,7 +3,6 @@ package dev.pantograph.compiler.internal.schedule;
 import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.compiler.internal.kernel.Array;
-import dev.pantograph.compiler.internal.kernel.Stmt;
 import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.compiler.internal.nest.Launch;
 import dev.pantograph.compiler.internal.nest.LaunchWriter;
@@ -73,7 +72,7 @@ final class Transposition {
                               view.equals(from) ? held : element,
                               view.equals(from) ? element : held));
                 });
-            code.add(new Stmt.Barrier());
+            code.barrier();
           }
         });
     return code.finish(Size.product(counts).times(groupSize), nest.points());

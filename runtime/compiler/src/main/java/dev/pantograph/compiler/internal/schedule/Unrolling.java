@@ -30,21 +30,24 @@ final class Unrolling {
   private static final int MAX_INSTRUCTIONS = 320;
 
   private final Nest nest;
-  private final VectorRules rules;
+  private final @Nullable VectorRules rules;
   private final Extents extents;
   private final LaunchWriter code = new LaunchWriter();
 
   /** Each variable's value at each point. */
   private final Map<Term.Var, Term[]> values = new HashMap<>();
 
-  private Unrolling(Nest nest, VectorRules rules) {
+  private Unrolling(Nest nest, @Nullable VectorRules rules) {
     this.nest = nest;
     this.rules = rules;
     this.extents = new Extents(nest);
   }
 
-  /** Null if the code would be long, or a size is not known. */
-  static @Nullable Launch schedule(Nest nest, VectorRules rules) {
+  /**
+   * Null if the code would be long, or a size is not known. {@code rules} are those of a {@link
+   * Point}.
+   */
+  static @Nullable Launch schedule(Nest nest, @Nullable VectorRules rules) {
     if (!nest.points().isAtMost(MAX_POINTS)
         || !nest.lines().stream()
             .flatMap(line -> line.layouts().stream())
@@ -57,7 +60,9 @@ final class Unrolling {
                 nest.lines().stream()
                     .mapToInt(
                         line ->
-                            line instanceof Line.Compute compute ? rules.cost(compute.value()) : 1)
+                            line instanceof Line.Compute compute && rules != null
+                                ? rules.cost(compute.value())
+                                : 1)
                     .sum());
     Unrolling unrolling = new Unrolling(nest, rules);
     if (!work.isAtMost(MAX_INSTRUCTIONS)) {

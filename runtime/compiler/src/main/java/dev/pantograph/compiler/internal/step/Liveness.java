@@ -89,8 +89,7 @@ record Liveness(Target target, Conditions conditions) {
                 loop.flag(),
                 annotate(loop.body(), afterBody, loop.state()),
                 null);
-        steps.addFirst(
-            target.hasWorkGroups() ? annotated : LoopInliner.inline(annotated, conditions));
+        steps.addFirst(LoopInliner.inline(annotated, target, conditions));
       } else {
         release(step.buffers(), live, steps);
         steps.addFirst(step);

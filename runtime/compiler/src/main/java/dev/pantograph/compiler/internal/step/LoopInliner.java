@@ -7,6 +7,7 @@ import dev.pantograph.compiler.internal.kernel.Transcriber;
 import dev.pantograph.compiler.internal.nest.Failure;
 import dev.pantograph.compiler.internal.nest.Launch;
 import dev.pantograph.compiler.internal.nest.LaunchWriter;
+import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.schedule.Schedules;
 import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.compiler.internal.size.Size;
@@ -18,11 +19,16 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /**
  * Writes a loop as one kernel, with its branches and inner loops, if all of its steps are kernels
  * too short for threads to share. A turn then costs no more than its arithmetic.
+ *
+ * <p>On a GPU one work item does it all. A kernel there cannot be cancelled, and a driver ends one
+ * that takes long. So it stops after some turns, and leaves the loop's flag to say whether more are
+ * due.
  */
 final class LoopInliner implements Step.Visitor<Boolean> {
   /**
@@ -31,6 +37,12 @@ final class LoopInliner implements Step.Visitor<Boolean> {
    */
   private static final int MAX_COPIED = 1 << 13;
 
+  /** The most turns in one launch on a GPU, and the most instructions in one step of them. */
+  private static final int MAX_GPU_TURNS = 1 << 14;
+
+  private static final int MAX_GPU_WORK = 512;
+
+  private final boolean onGpu;
   private final LaunchWriter code = new LaunchWriter();
   private final List<Failure> failures = new ArrayList<>();
 
@@ -40,20 +52,25 @@ final class LoopInliner implements Step.Visitor<Boolean> {
   private final Conditions conditions;
   private final Map<Size, Term> sizes = new HashMap<>();
 
-  private LoopInliner(Conditions conditions) {
+  private LoopInliner(Target target, Conditions conditions) {
+    this.onGpu = target.hasWorkGroups();
     this.conditions = conditions;
   }
 
   /** Takes a loop whose last uses are known, and gives it back with or without its kernel. */
-  static Step.Repeat inline(Step.Repeat loop, Conditions conditions) {
-    LoopInliner inliner = new LoopInliner(conditions);
+  static Step.Repeat inline(Step.Repeat loop, Target target, Conditions conditions) {
+    LoopInliner inliner = new LoopInliner(target, conditions);
     loop.state().forEach(buffer -> inliner.storage.put(buffer, buffer));
-    if (!loop.state().stream().allMatch(Buffer::isRegular) || !inliner.repeat(loop)) {
+    if (!loop.state().stream().allMatch(Buffer::isRegular)
+        || !(inliner.onGpu ? inliner.someTurns(loop) : inliner.repeat(loop))) {
       return loop;
     }
     inliner.failures.forEach(inliner.code::addSite);
     Set<Buffer> outside = new HashSet<>(loop.group().first().reads());
     outside.addAll(loop.state());
+    if (inliner.onGpu) {
+      outside.add(loop.flag());
+    }
     return new Step.Repeat(
         loop.group(),
         loop.test(),
@@ -83,7 +100,7 @@ final class LoopInliner implements Step.Visitor<Boolean> {
   @Override
   public Boolean launches(Step.Launches step) {
     for (Launch launch : step.launches()) {
-      if (!launch.items().is(1) && !conditions.isWithin(launch.work(), 0, 2L * Launch.CHUNK_WORK)) {
+      if (!isShort(launch)) {
         return false;
       }
       Map<Term.Var, Term> arguments =
@@ -110,6 +127,14 @@ final class LoopInliner implements Step.Visitor<Boolean> {
     return true;
   }
 
+  private boolean isShort(Launch launch) {
+    return onGpu
+        ? launch.items().is(1)
+            && launch.work().isAtMost(MAX_GPU_WORK)
+            && Stmt.within(launch.kernel().body()).noneMatch(Stmt.Declare.class::isInstance)
+        : launch.items().is(1) || conditions.isWithin(launch.work(), 0, 2L * Launch.CHUNK_WORK);
+  }
+
   /** A target that has no storage yet takes its source's if it can. */
   @Override
   public Boolean move(Step.Move step) {
@@ -123,7 +148,8 @@ final class LoopInliner implements Step.Visitor<Boolean> {
     List<Runnable> stores = new ArrayList<>();
     for (Step.Transfer copy : copies) {
       Size size = copy.to().size();
-      if (!copy.to().isRegular() || !conditions.isWithin(size, 0, MAX_COPIED)) {
+      if (!copy.to().isRegular()
+          || !conditions.isWithin(size, 0, onGpu ? Schedules.MAX_UNROLLED : MAX_COPIED)) {
         return false;
       }
       if (size.isAtMost(Schedules.MAX_UNROLLED)) {
@@ -161,14 +187,34 @@ final class LoopInliner implements Step.Visitor<Boolean> {
     return written[1];
   }
 
+  /** An inner loop could not stop after some turns, and go on in the next launch. */
   @Override
   public Boolean repeat(Step.Repeat step) {
+    return !onGpu && turns(step, UnaryOperator.identity());
+  }
+
+  private boolean someTurns(Step.Repeat step) {
+    Term.Var taken = code.variable(Term.of(0));
+    boolean written =
+        turns(
+            step,
+            holds -> {
+              code.assign(taken, taken.add(1));
+              return holds.and(taken.lt(Term.of(MAX_GPU_TURNS + 1)));
+            });
+    if (rootOf(step.flag()) != step.flag()) {
+      code.store(code.array(step.flag()).at(Term.of(0)), element(step.flag(), Term.of(0)));
+    }
+    return written;
+  }
+
+  private boolean turns(Step.Repeat step, UnaryOperator<Term> goesOn) {
     boolean[] written = new boolean[2];
     code.repeat(
         true,
         () -> {
           written[0] = write(step.test());
-          return element(step.flag(), Term.of(0));
+          return goesOn.apply(element(step.flag(), Term.of(0)));
         },
         () -> written[1] = written[0] && write(step.body()));
     return written[1];

@@ -6,7 +6,6 @@ import dev.pantograph.compiler.internal.plan.Space;
 import dev.pantograph.compiler.internal.plan.Task;
 import dev.pantograph.compiler.internal.plan.Work;
 import dev.pantograph.compiler.internal.schedule.Schedules;
-import dev.pantograph.compiler.internal.schedule.WorkGroups;
 import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.compiler.internal.view.View;
 import java.util.ArrayList;
@@ -14,7 +13,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /** Turns groups into steps, and has their work scheduled. */
-record Sequencer(Schedules schedules) {
+record Sequencer(Schedules schedules, boolean inLoop) {
   List<Step> steps(List<Group> groups) {
     List<Step> steps = new ArrayList<>();
     groups.forEach(group -> add(group, group.first().work(), steps));
@@ -23,7 +22,13 @@ record Sequencer(Schedules schedules) {
 
   private void add(Group group, Work work, List<Step> steps) {
     Task task = group.first();
-    if (work instanceof Work.Pointwise pointwise) {
+    if (!group.products().isEmpty()) {
+      steps.add(new Step.Product(group, schedules.ofProducts(group)));
+    } else if (!group.parts().isEmpty()) {
+      steps.add(
+          new Step.Launches(
+              group, schedules.ofReduction(group.parts().get(0), group.parts().get(1))));
+    } else if (work instanceof Work.Pointwise pointwise) {
       Nest nest =
           (group.space() != null
                   ? group
@@ -32,21 +37,14 @@ record Sequencer(Schedules schedules) {
                       new Space(pointwise.target().squeezed().dims(), false),
                       group.outputs()))
               .nest();
-      steps.add(new Step.Launches(group, schedules.of(nest)));
+      steps.add(new Step.Launches(group, schedules.of(nest, inLoop)));
     } else if (work instanceof Work.Nested nested) {
-      steps.add(new Step.Launches(group, schedules.of(nested.nest())));
+      steps.add(new Step.Launches(group, schedules.of(nested.nest(), inLoop)));
     } else if (work instanceof Work.Walking walking) {
       steps.add(new Step.Launches(group, schedules.of(walking.walk())));
     } else if (work instanceof Work.Update update) {
       steps.add(move(task.inputs(), task.outputs(), true));
       add(group, update.change(), steps);
-    } else if (work instanceof Work.Product) {
-      steps.add(
-          new Step.Product(
-              group,
-              group.space() == null
-                  ? null
-                  : WorkGroups.epilogue(group.nest(), task.output(), schedules.target())));
     } else if (work instanceof Work.Sort) {
       steps.add(new Step.Sort(group));
     } else if (work instanceof Work.HostCall call) {
@@ -60,13 +58,14 @@ record Sequencer(Schedules schedules) {
               branch.blocks().stream().map(block -> ending(block, task.outputs())).toList()));
     } else {
       Work.Loop loop = (Work.Loop) work;
+      Sequencer turn = new Sequencer(schedules, true);
       steps.add(move(task.inputs(), task.outputs(), false));
       steps.add(
           new Step.Repeat(
               group,
-              steps(loop.test().groups()),
+              turn.steps(loop.test().groups()),
               loop.test().results().get(0).buffer(),
-              ending(loop.body(), task.outputs()),
+              turn.ending(loop.body(), task.outputs()),
               null));
     }
   }

@@ -76,8 +76,13 @@ public sealed interface Step {
     }
   }
 
-  /** The group's first task, whose elements go on through the epilogue if there is one. */
-  record Product(Group group, @Nullable Launch epilogue) implements Step {
+  /**
+   * A group that has products.
+   *
+   * @param ways on a GPU, sequences of launches that give the same bits, with the likely fastest
+   *     first. They differ in their first launch alone. A CPU has its own code, and gets none
+   */
+  record Product(Group group, List<List<Launch>> ways) implements Step {
     @Override
     public <R> R accept(Visitor<R> visitor) {
       return visitor.product(this);
@@ -85,7 +90,9 @@ public sealed interface Step {
 
     @Override
     public List<Buffer> buffers() {
-      return buffersOf(group);
+      Set<Buffer> all = new LinkedHashSet<>(buffersOf(group));
+      ways.forEach(way -> way.forEach(launch -> all.addAll(launch.buffers())));
+      return List.copyOf(all);
     }
   }
 
@@ -199,7 +206,8 @@ public sealed interface Step {
    * Runs the test and then the body for as long as the flag holds. The state is in the group's
    * outputs, and the body ends by moving its results there.
    *
-   * @param whole the same loop as one kernel, if it can be one. It changes the state in place
+   * @param whole the same loop as one kernel, if it can be one. It changes the state in place. On a
+   *     GPU it may stop early, and leaves the flag set if it has
    */
   record Repeat(Group group, List<Step> test, Buffer flag, List<Step> body, @Nullable Launch whole)
       implements Step {

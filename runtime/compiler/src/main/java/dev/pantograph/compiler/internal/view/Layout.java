@@ -4,6 +4,7 @@ import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.graph.internal.value.ShapeRules;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -84,6 +85,31 @@ public record Layout(Size offset, List<Size> dims, List<Size> strides) {
       }
     }
     return select(kept);
+  }
+
+  /** Its axes from the longest stride to the shortest. The strides must be known. */
+  public List<Integer> memoryOrder() {
+    return ShapeRules.axisRange(0, rank()).stream()
+        .sorted(Comparator.comparingLong(axis -> -stride(axis).value()))
+        .toList();
+  }
+
+  /** The same elements in the same order, over as few axes as can be, and at least one. */
+  public Layout merged() {
+    Layout from = squeezed();
+    List<Size> newDims = new ArrayList<>();
+    List<Size> newStrides = new ArrayList<>();
+    for (int axis = 0; axis < from.rank(); axis++) {
+      Size size = from.dims.get(axis);
+      int last = newDims.size() - 1;
+      if (last >= 0 && newStrides.get(last).equals(from.stride(axis).times(size))) {
+        size = size.times(newDims.remove(last));
+        newStrides.remove(last);
+      }
+      newDims.add(size);
+      newStrides.add(from.stride(axis));
+    }
+    return newDims.isEmpty() ? from.repeated(0, Size.ONE) : new Layout(offset, newDims, newStrides);
   }
 
   /** Only these axes, in this order. */

@@ -324,7 +324,22 @@ final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
 
   @Override
   public void barrier(Stmt.Barrier statement) {
-    throw new IllegalArgumentException("threads have no work-groups");
+    throw forWorkGroups();
+  }
+
+  @Override
+  public void loadRun(Stmt.LoadRun statement) {
+    throw forWorkGroups();
+  }
+
+  @Override
+  public void storeRun(Stmt.StoreRun statement) {
+    throw forWorkGroups();
+  }
+
+  private static IllegalArgumentException forWorkGroups() {
+    return new IllegalArgumentException(
+        "this kernel was scheduled for work-groups, not for threads");
   }
 
   @Override

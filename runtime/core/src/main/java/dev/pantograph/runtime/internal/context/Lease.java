@@ -36,7 +36,8 @@ final class Lease extends WeakReference<Object> {
       Router router,
       AtomicInteger compileCount) {
     super(owner, abandoned);
-    this.function = function;
+    // What knows the captures would keep the owner alive.
+    this.function = function.capturing(List::of);
     this.ops = ops;
     List<@Nullable TensorType> open = new ArrayList<>();
     for (Value parameter : function.graph().parameters()) {
@@ -47,7 +48,7 @@ final class Lease extends WeakReference<Object> {
     }
     this.compiled =
         new CompiledFunction(
-            function.label(), function::name, router, this::lower, open, compileCount);
+            function.label(), this.function::name, router, this::lower, open, compileCount);
   }
 
   private Graph lower(List<ValueType> types) {

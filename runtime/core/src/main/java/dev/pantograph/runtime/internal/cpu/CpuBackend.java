@@ -23,6 +23,7 @@ import dev.pantograph.runtime.internal.device.BufferKinds;
 import dev.pantograph.runtime.internal.device.HostCall;
 import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.device.Regions;
+import dev.pantograph.runtime.internal.device.VariableActions;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 

@@ -195,8 +195,8 @@ public final class CpuDevice implements Device {
   }
 
   @Override
-  public void recycle(HostArray result) {
-    spent.add(result);
+  public void recycle(Datum result) {
+    spent.add((HostArray) result);
   }
 
   SpentArrays spent() {

@@ -37,7 +37,7 @@ record Actions(Backend backend, BufferKinds buffers, SizeTable sizes)
     return sequence(steps.stream().map(step -> step.accept(this)).toList());
   }
 
-  private static Backend.Action sequence(List<Backend.Action> actions) {
+  static Backend.Action sequence(List<Backend.Action> actions) {
     return actions.size() == 1
         ? actions.get(0)
         : new Composite(
@@ -142,7 +142,7 @@ record Actions(Backend backend, BufferKinds buffers, SizeTable sizes)
                           .map(buffer -> new Step.Transfer(buffer, buffer, true))
                           .toList(),
                       true)),
-              recorded(step.group(), whole),
+              untilDone(step, recorded(step.group(), whole)),
               release(
                   new Step.Release(
                       kernel.buffers().stream()
@@ -158,6 +158,22 @@ record Actions(Backend backend, BufferKinds buffers, SizeTable sizes)
               for (parts[0].run(); control(frame, flag).getLong(0) != 0; parts[0].run()) {
                 cancellation.poll();
                 parts[1].run();
+              }
+            });
+  }
+
+  /** On a GPU, a loop's kernel takes only some turns in each launch. */
+  private Backend.Action untilDone(Step.Repeat step, Backend.Action turns) {
+    if (!backend.device().target().hasWorkGroups()) {
+      return turns;
+    }
+    Frame.Reader flag = reader(step.flag());
+    return new Composite(
+        List.of(turns),
+        (frame, parts) ->
+            () -> {
+              for (parts[0].run(); control(frame, flag).getLong(0) != 0; parts[0].run()) {
+                Cancellation.current().poll();
               }
             });
   }

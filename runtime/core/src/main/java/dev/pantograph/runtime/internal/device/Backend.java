@@ -10,6 +10,7 @@ import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What a {@link PlanRunner} needs of a device. */
@@ -23,6 +24,10 @@ public interface Backend {
 
     /** Asks for the fastest tier of the step's code, without running it. */
     default void promote() {}
+
+    static Action sequence(List<Action> actions) {
+      return Actions.sequence(actions);
+    }
   }
 
   /**
@@ -34,6 +39,11 @@ public interface Backend {
     Object borrow(DType dtype, int size);
 
     void giveBack(DType dtype, Object storage);
+
+    /** Whether that also takes what was allocated, and has not left the call after all. */
+    default boolean takesAllBack() {
+      return false;
+    }
 
     /** Room for exactly so many, for a value that may. */
     Object allocate(DType dtype, int size);

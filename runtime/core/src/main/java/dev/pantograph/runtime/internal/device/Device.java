@@ -9,7 +9,6 @@ import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.value.Datum;
-import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ResourceType;
 import dev.pantograph.graph.internal.value.ValueType;
@@ -57,8 +56,13 @@ public interface Device extends DeviceRef {
     return arguments -> run(op, arguments, site);
   }
 
+  /** Whether its memory is this process's to manage, so that {@link #recycle} is of use. */
+  default boolean reusesMemory() {
+    return isHost();
+  }
+
   /** Takes back the memory of a fresh result that nothing refers to any more. */
-  default void recycle(HostArray result) {}
+  default void recycle(Datum result) {}
 
   /** Compiles a graph of ops that it supports, for exact argument types. */
   Program compile(Graph graph, List<ValueType> argumentTypes);

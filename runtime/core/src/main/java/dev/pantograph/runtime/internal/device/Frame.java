@@ -231,6 +231,14 @@ public final class Frame {
     return value;
   }
 
+  /** The same as a value that shares its memory with nothing. */
+  Datum copy(Reader reader) {
+    int id = reader.id();
+    Object copy = memory.allocate(dtype(id), length(id));
+    memory.copy(provide(id), copy, dtype(id), length(id));
+    return memory.wrap(reader.type(this), copy);
+  }
+
   public List<Datum> read(Reader[] readers, boolean kept) {
     Datum[] data = new Datum[readers.length];
     for (int i = 0; i < data.length; i++) {
@@ -283,7 +291,7 @@ public final class Frame {
   private void clear(int id) {
     Object held = storage[id];
     if (held != null && owned[id]) {
-      if (buffers.kinds[id] == BufferKinds.Kind.EXPOSED) {
+      if (buffers.kinds[id] == BufferKinds.Kind.EXPOSED && !memory.takesAllBack()) {
         recycled[buffers.families[id]] = held;
         hasRecycled = true;
       } else {

@@ -8,6 +8,7 @@ import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.internal.Cancellation;
 import dev.pantograph.graph.internal.Errors;
 import dev.pantograph.graph.internal.op.Collective;
+import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.runtime.internal.device.Device;
 import java.time.Duration;
@@ -19,6 +20,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,7 +34,7 @@ public final class Collectives {
   private static final class Meeting {
     final Key key;
     final SortedMap<Integer, Contribution> offers = new TreeMap<>();
-    final CompletableFuture<Map<Integer, HostArray>> outcome = new CompletableFuture<>();
+    final CompletableFuture<Map<Integer, Datum>> outcome = new CompletableFuture<>();
 
     Meeting(Key key) {
       this.key = key;
@@ -59,14 +61,17 @@ public final class Collectives {
    * @param position the rank to use if the group is not the caller's team: that of its device in
    *     the context
    */
-  HostArray join(Collective op, List<HostArray> inputs, @Nullable Member member, int position) {
-    op.infer(inputs);
+  Datum join(
+      Collective op, List<Datum> given, Device device, @Nullable Member member, int position) {
+    List<HostArray> keys = given.stream().skip(1).map(key -> (HostArray) key.onHost()).toList();
+    op.infer(Stream.concat(Stream.of(given.get(0)), keys.stream()).toList());
     Contribution offer =
         new Contribution(
             op.kind(),
-            inputs.get(1).getLong(0),
-            inputs.get(0),
-            inputs.size() > 4 && inputs.get(4).getLong(0) != 0);
+            keys.get(0).getLong(0),
+            given.get(0),
+            device,
+            keys.size() > 3 && keys.get(3).getLong(0) != 0);
     Member within = member != null && member.team().size == offer.groupSize() ? member : null;
     int rank = within != null ? within.rank() : position;
     Meeting meeting;
@@ -76,8 +81,8 @@ public final class Collectives {
           arrive(
               new Key(
                   within == null ? null : within.team(),
-                  inputs.get(2).getLong(0),
-                  inputs.get(3).getLong(0)),
+                  keys.get(1).getLong(0),
+                  keys.get(2).getLong(0)),
               rank);
       last =
           meeting.offers.size() + 1 == offer.groupSize()

@@ -7,9 +7,10 @@ import dev.pantograph.graph.internal.formula.Layouts;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Precision;
+import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Collective;
 import dev.pantograph.graph.internal.value.Datum;
-import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.DeviceDatum;
 import dev.pantograph.runtime.internal.device.Device;
 import java.util.Collections;
 import java.util.HashMap;
@@ -21,26 +22,48 @@ import java.util.SortedMap;
 import java.util.stream.IntStream;
 
 /** What one member brings to a collective. */
-record Contribution(Collective.Kind kind, long groupSize, HostArray value, boolean isSource) {
+record Contribution(
+    Collective.Kind kind, long groupSize, Datum value, Device device, boolean isSource) {
+  /** A server's value is fetched by its own member, so that all members fetch at once. */
+  Contribution {
+    value = device.reusesMemory() ? value : value.onHost();
+  }
+
+  /** Whether its value is in a GPU's memory, where it can be combined with the others. */
+  private boolean isResident() {
+    return value instanceof DeviceDatum
+        && device.holds(value)
+        && device.supports(Binary.ADD, List.of(value, value));
+  }
+
   boolean fits(Contribution other) {
     return kind == other.kind
         && groupSize == other.groupSize
         && value.type().equals(other.value.type());
   }
 
-  /** Each member's result, by rank. */
-  static Map<Integer, HostArray> settle(SortedMap<Integer, Contribution> byRank, Device host) {
+  /**
+   * Each member's result, by rank. Values that are all on GPUs meet on the first of those, and
+   * others on the host.
+   */
+  static Map<Integer, Datum> settle(SortedMap<Integer, Contribution> byRank, Device host) {
     List<Contribution> offers = List.copyOf(byRank.values());
     require(
         offers.stream().allMatch(offers.get(0)::fits),
         "the members of a collective must agree, but they ran %s.",
         offers);
+    Device venue = offers.stream().allMatch(Contribution::isResident) ? offers.get(0).device : host;
     Emitter emitter =
-        (op, inputs, site) -> host.run(op, inputs.stream().map(Datum.class::cast).toList(), site);
+        (op, inputs, site) ->
+            venue.run(
+                op, inputs.stream().map(input -> venue.receive((Datum) input)).toList(), site);
     Iterator<Expr> results =
-        results(offers, emitter.wrap(offers.stream().map(Contribution::value).toList())).iterator();
-    Map<Integer, HostArray> outcome = new HashMap<>();
-    byRank.keySet().forEach(rank -> outcome.put(rank, (HostArray) results.next().operand()));
+        results(
+                offers,
+                emitter.wrap(offers.stream().map(offer -> venue.receive(offer.value)).toList()))
+            .iterator();
+    Map<Integer, Datum> outcome = new HashMap<>();
+    byRank.keySet().forEach(rank -> outcome.put(rank, (Datum) results.next().operand()));
     return outcome;
   }
 

@@ -59,7 +59,7 @@ public final class Scheduler {
 
   /** A whole graph on one device, which is handed every argument. */
   private static Schedule on(Device device, Graph graph) {
-    return on(device, programOf(device, graph));
+    return new OnOneDevice(device, programOf(device, graph));
   }
 
   /** It is compiled now, unless its arguments' types may vary. */
@@ -85,11 +85,6 @@ public final class Scheduler {
         executable.promote(types);
       }
     };
-  }
-
-  public static Schedule on(Device device, Program program) {
-    return new Compiled(
-        (arguments, run) -> program.run(run.receive(device, arguments)), program::promote);
   }
 
   private Schedule driven(Node node, Device device) {
@@ -119,13 +114,13 @@ public final class Scheduler {
           .get(conditional.choose((HostArray) inputs.get(0).onHost()))
           .run(inputs.subList(1, inputs.size()), run);
     }
-    List<HostArray> onHost = inputs.stream().map(input -> (HostArray) input.onHost()).toList();
     return List.of(
         services
             .collectives()
             .join(
                 (Collective) op,
-                onHost,
+                inputs,
+                device,
                 run.member(),
                 services.devices().opened().indexOf(device)));
   }

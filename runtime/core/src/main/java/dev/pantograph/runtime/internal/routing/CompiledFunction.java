@@ -20,6 +20,7 @@ import dev.pantograph.runtime.internal.device.GenericFunction;
 import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.device.RecentlyUsed;
 import dev.pantograph.runtime.internal.execution.Member;
+import dev.pantograph.runtime.internal.execution.OnOneDevice;
 import dev.pantograph.runtime.internal.execution.Run;
 import dev.pantograph.runtime.internal.execution.Schedule;
 import dev.pantograph.runtime.internal.execution.Scheduler;
@@ -59,20 +60,14 @@ public final class CompiledFunction implements Work {
       Schedule schedule,
       List<DeviceRef> results,
       List<Placement.Copy> copies,
-      @Nullable OnHost onHost) {}
+      @Nullable Whole whole) {}
 
   /**
-   * A function that is one program of CPU:0.
+   * A function that is one program of one device.
    *
    * @param keeps see {@link ScopedCall#mayKeep}
    */
-  private record OnHost(Program program, boolean keeps, HostCalls calls) {
-    List<TensorHandle> run(List<TensorHandle> inputs) {
-      return ScopedCall.isNeeded(inputs)
-          ? ScopedCall.ofFunction(calls.device(), program, keeps, inputs)
-          : program.run(inputs, calls);
-    }
-  }
+  private record Whole(Program program, boolean keeps, HostCalls calls) {}
 
   /**
    * The calls on the host whose types differ only in sizes that the function leaves open. {@code
@@ -162,11 +157,18 @@ public final class CompiledFunction implements Work {
   @Override
   public List<TensorHandle> run(Binding binding, List<TensorHandle> inputs, Site site) {
     Compiled code = prepare(binding, inputs, site);
-    OnHost onHost = code.onHost();
+    Whole whole = code.whole();
     try {
-      return onHost != null && Handles.areOnHost(inputs)
-          ? onHost.run(inputs)
-          : run(code, inputs, binding.member());
+      if (whole != null) {
+        Device device = whole.calls().device();
+        if (ScopedCall.suits(device, inputs)) {
+          return ScopedCall.ofFunction(router, device, whole.program(), whole.keeps(), inputs);
+        }
+        if (device.isHost() && Handles.areOnHost(inputs)) {
+          return whole.program().run(inputs, whole.calls());
+        }
+      }
+      return run(code, inputs, binding.member());
     } catch (OutOfMemoryError full) {
       // Only here has the call let go of what it made, so that there is room for an exception.
       throw Limits.noRoom(
@@ -241,10 +243,10 @@ public final class CompiledFunction implements Work {
     Device host = router.devices().host();
     return new Compiled(
         call,
-        Scheduler.on(host, program),
+        new OnOneDevice(host, program),
         results,
         List.of(),
-        new OnHost(program, keeps, new HostCalls(host)));
+        new Whole(program, keeps, new HostCalls(host)));
   }
 
   private Family familyOf(List<ValueType> exact) {
@@ -330,13 +332,16 @@ public final class CompiledFunction implements Work {
               call.locations(),
               Site.NONE.on(call.request()).near(call.near()),
               router.devices());
-      code =
-          new Compiled(
-              call,
-              new Scheduler(router.services()).compile(placed.graph()),
-              placed.results(),
-              placed.copies(),
-              null);
+      Schedule schedule = new Scheduler(router.services()).compile(placed.graph());
+      Whole whole =
+          schedule instanceof OnOneDevice one
+                  && !one.device().isHost()
+                  && placed.graph().parameters().size() == call.types().size()
+                  && placed.results().stream().allMatch(one.device()::equals)
+              ? new Whole(
+                  one.program(), ScopedCall.mayKeep(placed.graph()), new HostCalls(one.device()))
+              : null;
+      code = new Compiled(call, schedule, placed.results(), placed.copies(), whole);
     }
     compileCount.incrementAndGet();
     return code;

@@ -58,8 +58,8 @@ record EagerOp(Op op) implements Work {
       }
     }
     Device device = choose(binding, inputs, locations, site);
-    if (device.isHost() && ScopedCall.isNeeded(inputs) && Handles.areOnHost(inputs)) {
-      return ScopedCall.ofOp(device, op, inputs, site);
+    if (ScopedCall.suits(device, inputs)) {
+      return ScopedCall.ofOp(router, device, op, inputs, site);
     }
     List<Datum> data = Handles.data(inputs, binding.member());
     data.replaceAll(device::receive);

@@ -8,6 +8,7 @@ import dev.pantograph.runtime.internal.execution.Member;
 import dev.pantograph.tracing.internal.dispatch.GroupHandle;
 import dev.pantograph.tracing.internal.dispatch.HostHandle;
 import dev.pantograph.tracing.internal.dispatch.ScopedHandle;
+import dev.pantograph.tracing.internal.dispatch.ScopedValue;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import java.util.ArrayList;
 import java.util.List;
@@ -40,10 +41,18 @@ final class Handles {
       } else if (ready instanceof GroupHandle group && member != null) {
         data.add(member.valueOf(group));
       } else {
-        data.add(ready instanceof DeviceHandle resident ? resident.datum : ready.fetch());
+        data.add(datum(ready));
       }
     }
     return data;
+  }
+
+  /** One value where it lies, for the caller to keep. */
+  static Datum datum(TensorHandle ready) {
+    ScopedValue scoped = ready.scoped();
+    return scoped != null
+        ? scoped.pin()
+        : ready instanceof DeviceHandle resident ? resident.datum : ready.fetch();
   }
 
   static TensorHandle wrap(Router router, Device device, Datum datum) {
@@ -56,6 +65,19 @@ final class Handles {
   static boolean areOnHost(List<TensorHandle> handles) {
     for (int i = 0; i < handles.size(); i++) {
       if (!(handles.get(i) instanceof HostHandle || handles.get(i) instanceof ScopedHandle)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** Whether each has one value now, on any device. */
+  static boolean areReady(List<TensorHandle> handles) {
+    for (int i = 0; i < handles.size(); i++) {
+      TensorHandle handle = handles.get(i);
+      if (!(handle instanceof HostHandle
+          || handle instanceof DeviceHandle
+          || handle.scoped() != null)) {
         return false;
       }
     }

@@ -2,7 +2,9 @@ package dev.pantograph.runtime.internal.routing;
 
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.ir.Graph;
+import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Site;
+import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Collective;
 import dev.pantograph.graph.internal.op.Constant;
 import dev.pantograph.graph.internal.op.ListOp;
@@ -10,23 +12,29 @@ import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.Datum;
-import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.DeviceDatum;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.device.Program;
-import dev.pantograph.tracing.internal.dispatch.HostHandle;
 import dev.pantograph.tracing.internal.dispatch.Lifetime;
 import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.ScopedHandle;
+import dev.pantograph.tracing.internal.dispatch.ScopedValue;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import java.util.ArrayList;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One call on a CPU that has a tensor scope's results among its inputs, or gives such results. */
+/**
+ * One call on one device, which keeps track of who has which memory. That is needed where a tensor
+ * scope has some of the inputs or gets the results, and on a GPU, to free the inputs that were
+ * copied there.
+ */
 final class ScopedCall implements Program.Caller<Datum, TensorHandle> {
+  private final Router router;
   private final Device device;
   private final @Nullable Lifetime lifetime = Scope.current().lifetime();
 
@@ -39,21 +47,29 @@ final class ScopedCall implements Program.Caller<Datum, TensorHandle> {
    * The scoped inputs and results, each with its memory, and the memory that other handles have
    * too.
    */
-  private final List<Map.Entry<ScopedHandle, Object>> borrowed = new ArrayList<>();
+  private final List<Map.Entry<ScopedValue, Object>> borrowed = new ArrayList<>();
 
   private final List<Object> shared = new ArrayList<>();
 
-  private ScopedCall(Device device, boolean computes) {
+  /** The copies that were made of inputs from elsewhere, which nothing else refers to yet. */
+  private final Map<Datum, Datum> copies = new IdentityHashMap<>(2);
+
+  private ScopedCall(Router router, Device device, boolean computes) {
+    this.router = router;
     this.device = device;
     this.computes = computes;
   }
 
-  static boolean isNeeded(List<TensorHandle> inputs) {
+  /** For inputs that a device could take by other means too. */
+  static boolean suits(Device device, List<TensorHandle> inputs) {
+    if (!device.isHost()) {
+      return device.reusesMemory() && Handles.areReady(inputs);
+    }
     boolean needed = Scope.current().lifetime() != null;
     for (int i = 0; i < inputs.size(); i++) {
       needed |= inputs.get(i) instanceof ScopedHandle;
     }
-    return needed;
+    return needed && Handles.areOnHost(inputs);
   }
 
   /**
@@ -73,18 +89,24 @@ final class ScopedCall implements Program.Caller<Datum, TensorHandle> {
   }
 
   private static boolean mayKeepWithin(Graph graph) {
-    return graph.nodes().stream().anyMatch(node -> mayKeep(node.op()));
+    return graph.nodes().stream().anyMatch(node -> mayKeep(node.op()) && !assignsWhatIsNew(node));
+  }
+
+  private static boolean assignsWhatIsNew(Node node) {
+    Node maker = node.op() == VariableOp.ASSIGN ? node.input(1).node() : null;
+    return maker != null && maker.op() instanceof Binary;
   }
 
   static List<TensorHandle> ofFunction(
-      Device device, Program program, boolean keeps, List<TensorHandle> inputs) {
-    return new ScopedCall(device, false).run(inputs, keeps, arguments -> program);
+      Router router, Device device, Program program, boolean keeps, List<TensorHandle> inputs) {
+    return new ScopedCall(router, device, false).run(inputs, keeps, arguments -> program);
   }
 
-  static List<TensorHandle> ofOp(Device device, Op op, List<TensorHandle> inputs, Site site) {
+  static List<TensorHandle> ofOp(
+      Router router, Device device, Op op, List<TensorHandle> inputs, Site site) {
     boolean keeps = mayKeep(op) || op instanceof ListOp;
     try {
-      return new ScopedCall(device, !keeps && !op.isStateful() && !(op instanceof Constant))
+      return new ScopedCall(router, device, !keeps && !op.isStateful() && !(op instanceof Constant))
           .run(inputs, keeps, arguments -> device.programFor(op, arguments, site));
     } catch (PantographException failure) {
       throw site.locate(failure);
@@ -95,18 +117,25 @@ final class ScopedCall implements Program.Caller<Datum, TensorHandle> {
       List<TensorHandle> inputs, boolean keeps, Function<List<Datum>, Program> program) {
     try {
       for (TensorHandle input : inputs) {
-        arguments.add(
-            input instanceof ScopedHandle scoped && !keeps ? borrow(scoped) : input.fetch());
+        ScopedValue scoped = input.scoped();
+        Datum value = scoped != null && !keeps ? borrow(scoped) : Handles.datum(input);
+        arguments.add(device.holds(value) ? value : copies.computeIfAbsent(value, device::receive));
       }
-      return program.apply(arguments).run(arguments, this);
+      List<TensorHandle> results = program.apply(arguments).run(arguments, this);
+      for (Datum copy : copies.values()) {
+        if (!keeps && !shared.contains(copy.storage())) {
+          device.recycle(copy);
+        }
+      }
+      return results;
     } finally {
       borrowed.forEach(loan -> loan.getKey().giveBack(shared.contains(loan.getValue())));
     }
   }
 
-  private HostArray borrow(ScopedHandle handle) {
-    HostArray value = handle.borrow();
-    borrowed.add(Map.entry(handle, value.storage()));
+  private Datum borrow(ScopedValue scoped) {
+    Datum value = scoped.borrow();
+    borrowed.add(Map.entry(scoped, value.storage()));
     return value;
   }
 
@@ -115,24 +144,29 @@ final class ScopedCall implements Program.Caller<Datum, TensorHandle> {
     return argument;
   }
 
+  /** A small tensor that a GPU leaves on the host has no memory worth reusing. */
   @Override
   public TensorHandle wrap(Datum result, boolean fresh) {
-    if (result instanceof HostArray array) {
-      if (lifetime != null && (fresh || (computes && !isArgument(array)))) {
-        ScopedHandle handle =
-            lifetime.own(array, device.name(), fresh ? device::recycle : spent -> {});
+    if (lifetime != null
+        && result.type() instanceof TensorType
+        && (device.isHost() || result instanceof DeviceDatum)) {
+      boolean alone =
+          fresh
+              || (computes && copies.values().removeIf(copy -> copy.storage() == result.storage()));
+      if (alone || (computes && !isArgument(result))) {
+        ScopedValue value = lifetime.own(result, alone ? device::recycle : spent -> {});
         // A later result may have the same memory.
-        borrow(handle);
-        return handle;
+        borrow(value);
+        return device.isHost()
+            ? new ScopedHandle(value, device.name())
+            : new ScopedDeviceHandle(router, device, value);
       }
-      shared.add(array.storage());
     }
-    return new HostHandle(result, device.name());
+    shared.add(result.storage());
+    return Handles.wrap(router, device, result);
   }
 
-  private boolean isArgument(HostArray result) {
-    return arguments.stream()
-        .anyMatch(
-            argument -> argument instanceof HostArray array && array.storage() == result.storage());
+  private boolean isArgument(Datum result) {
+    return arguments.stream().anyMatch(argument -> argument.storage() == result.storage());
   }
 }

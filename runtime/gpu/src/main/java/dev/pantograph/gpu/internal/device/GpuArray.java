@@ -2,8 +2,10 @@ package dev.pantograph.gpu.internal.device;
 
 import dev.pantograph.gpu.internal.driver.Accelerator;
 import dev.pantograph.gpu.internal.driver.Allocation;
+import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.value.ArrayBytes;
+import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.DeviceDatum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
@@ -60,8 +62,30 @@ final class GpuArray implements DeviceDatum {
       accelerator.upload(values, array.memory);
     }
     return values.size() <= Operand.MAX_INTEGERS && !values.dtype().isFloating()
-        ? new GpuArray(accelerator, array.memory, array.type, values)
+        ? new GpuArray(accelerator, array.memory, array.type, values.copy())
         : array;
+  }
+
+  /** A tensor in a device's memory, if it can be there at all. */
+  static Datum residentIfPossible(Accelerator accelerator, Datum tensor) {
+    return tensor instanceof HostArray array && array.dtype() != DType.STRING && array.size() > 0
+        ? upload(accelerator, array)
+        : tensor;
+  }
+
+  /** A copy on another device. */
+  GpuArray relayedTo(Accelerator target) {
+    if (known != null) {
+      return upload(target, known);
+    }
+    GpuArray copy = allocate(target, type);
+    accelerator.relay(memory, target, copy.memory, bytes());
+    return copy;
+  }
+
+  @Override
+  public Object storage() {
+    return memory;
   }
 
   GpuArray reshaped(Shape shape) {

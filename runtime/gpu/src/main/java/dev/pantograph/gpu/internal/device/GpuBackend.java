@@ -2,18 +2,18 @@ package dev.pantograph.gpu.internal.device;
 
 import dev.pantograph.compiler.internal.nest.Failure;
 import dev.pantograph.compiler.internal.nest.Launch;
+import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.plan.Task;
 import dev.pantograph.compiler.internal.size.SizeTable;
 import dev.pantograph.compiler.internal.step.Step;
-import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.compiler.internal.view.View;
+import dev.pantograph.gpu.internal.driver.Accelerator;
 import dev.pantograph.gpu.internal.driver.Allocation;
+import dev.pantograph.gpu.internal.driver.Driver;
 import dev.pantograph.gpu.internal.source.CPrinter;
 import dev.pantograph.gpu.internal.source.KernelCode;
-import dev.pantograph.gpu.internal.source.ProductKernels;
 import dev.pantograph.gpu.internal.source.SortKernel;
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.Datum;
@@ -23,95 +23,103 @@ import dev.pantograph.runtime.internal.device.Backend;
 import dev.pantograph.runtime.internal.device.BufferKinds;
 import dev.pantograph.runtime.internal.device.HostCall;
 import dev.pantograph.runtime.internal.device.Regions;
+import dev.pantograph.runtime.internal.device.VariableActions;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import java.util.stream.LongStream;
-import java.util.stream.Stream;
+import java.util.function.Supplier;
 
-/**
- * The steps of a plan on a GPU. Kernels are printed and built here, so one that cannot be fails the
- * call before anything has run.
- */
-record GpuBackend(GpuDevice device) implements Backend {
+/** The steps of one plan on a GPU. */
+final class GpuBackend implements Backend {
+  private final GpuDevice device;
+  private final Target target;
+
+  /**
+   * Those of all its launches, by the number under which they are reported. It is complete before
+   * any call.
+   */
+  private final List<Failure> failures = new ArrayList<>();
+
+  GpuBackend(GpuDevice device, Target target) {
+    this.device = device;
+    this.target = target;
+  }
+
+  @Override
+  public GpuDevice device() {
+    return device;
+  }
+
   @Override
   public Memory newMemory() {
-    return new GpuMemory(device);
+    return new GpuMemory(device, failures);
   }
 
   @Override
   public Datum constant(HostArray value) {
-    return device.residentIfPossible(value);
+    return GpuArray.residentIfPossible(device.accelerator(), value);
   }
 
   @Override
   public boolean onlyReads(Op op) {
-    return op == VariableOp.ASSIGN_ADD || op == VariableOp.ASSIGN_SUB || op instanceof Convolution;
+    return op == VariableOp.ASSIGN_ADD || op == VariableOp.ASSIGN_SUB;
+  }
+
+  private Supplier<KernelCode> codeOf(Launch launch) {
+    int firstSite = failures.size();
+    failures.addAll(launch.failures());
+    return () -> CPrinter.print(launch, firstSite, target);
   }
 
   @Override
   public Action launch(Launch launch, SizeTable sizes) {
-    return launcher(CPrinter.print(launch, device.target()), launch.buffers(), launch.failures());
+    return new KernelLaunch(
+        device.accelerator(), codeOf(launch).get(), launch.buffers(), !launch.failures().isEmpty());
   }
 
-  private Action launcher(KernelCode code, List<Buffer> buffers, List<Failure> failures) {
-    device.accelerator().prepare(code);
-    return frame ->
-        () -> {
-          List<Allocation> arguments = new ArrayList<>(buffers.size() + 1);
-          for (Buffer buffer : buffers) {
-            arguments.add((Allocation) frame.provide(buffer.id()));
-          }
-          if (!failures.isEmpty()) {
-            arguments.add(((GpuMemory) frame.memory()).watch(failures, frame));
-          }
-          device.accelerator().launch(code, arguments);
-        };
+  @Override
+  public Action wholeLoop(Launch launch, SizeTable sizes) {
+    return launch(launch, sizes);
   }
 
   @Override
   public Action product(Step.Product step, BufferKinds buffers, SizeTable sizes) {
-    Task task = step.group().first();
-    Launch epilogue = step.epilogue();
-    return launcher(
-        ProductKernels.matMul(task, epilogue, device.target()),
-        Stream.concat(
-                task.reads().stream(),
-                (epilogue == null ? task.outputs() : epilogue.buffers()).stream())
-            .toList(),
-        epilogue == null ? List.of() : epilogue.failures());
+    List<Action> actions = new ArrayList<>();
+    actions.add(
+        new TunedLaunch(
+            device.accelerator(),
+            step.ways().stream()
+                .map(way -> new TunedLaunch.Candidate(way.get(0), codeOf(way.get(0))))
+                .toList()));
+    step.ways().get(0).stream().skip(1).forEach(launch -> actions.add(launch(launch, sizes)));
+    return Action.sequence(actions);
   }
 
-  /**
-   * Runs of doubling length are merged, one launch for each, back and forth between the result and
-   * a spare buffer.
-   */
+  /** Its rounds go back and forth between the result and a spare buffer. */
   @Override
   public Action sort(Task task, SizeTable sizes) {
     View x = task.inputs().get(0);
     TensorType type = (TensorType) x.type();
-    List<KernelCode> rounds =
-        LongStream.iterate(1, run -> run == 1 || run < type.shape().dim(-1), run -> 2 * run)
-            .mapToObj(run -> SortKernel.mergeRuns(type, run, device.target()))
-            .toList();
-    device.accelerator().prepare(rounds.get(0));
+    Accelerator accelerator = device.accelerator();
+    List<Driver.Kernel> rounds =
+        SortKernel.rounds(type, target).stream().map(accelerator::prepare).toList();
     return frame ->
         () -> {
-          List<Allocation> orders =
-              List.of(
-                  (Allocation) frame.provide(task.output().id()),
-                  device.allocate(type.with(DType.INT32)).memory);
+          Allocation keys = (Allocation) frame.provide(x.buffer().id());
+          Allocation result = (Allocation) frame.provide(task.output().id());
+          Allocation spare =
+              rounds.size() == 1 ? result : device.allocate(type.with(DType.INT32)).memory;
           for (int i = 0; i < rounds.size(); i++) {
-            int left = rounds.size() - i;
-            device
-                .accelerator()
-                .launch(
-                    rounds.get(i),
-                    List.of(
-                        (Allocation) frame.provide(x.buffer().id()),
-                        orders.get((left + 1) % 2),
-                        orders.get(left % 2)));
+            boolean toResult = (rounds.size() - i) % 2 == 1;
+            Allocation[] arguments =
+                Arrays.copyOf(
+                    new Allocation[] {keys, toResult ? result : spare, toResult ? spare : result},
+                    i == 0 ? 2 : 3);
+            accelerator.launch(rounds.get(i), arguments, new long[arguments.length]);
           }
-          orders.get(1).free();
+          if (spare != result) {
+            spare.free();
+          }
         };
   }
 
@@ -120,22 +128,22 @@ record GpuBackend(GpuDevice device) implements Backend {
   public Action hostCall(Step.HostCall step, BufferKinds buffers, SizeTable sizes) {
     Op op = step.op();
     Task task = step.group().first();
+    Action own =
+        op instanceof VariableOp access
+            ? new VariableActions(device, task, buffers, sizes).of(access)
+            : null;
     Action call =
-        new HostCall(
-            task,
-            op.regions().isEmpty()
-                ? inputs -> Operations.run(device, op, inputs, task.site())
-                : new Regions(op, device),
-            !onlyReads(op),
-            sizes);
+        own != null
+            ? own
+            : new HostCall(
+                task,
+                op.regions().isEmpty()
+                    ? inputs -> Operations.programFor(device, op, inputs, task.site()).run(inputs)
+                    : new Regions(op, device),
+                !onlyReads(op),
+                sizes);
     return op.regions().isEmpty() && (!op.isStateful() || op == VariableOp.READ)
         ? call
-        : frame -> {
-          Runnable runner = call.bind(frame);
-          return () -> {
-            frame.memory().checkKernels();
-            runner.run();
-          };
-        };
+        : Action.sequence(List.of(frame -> frame.memory()::checkKernels, call));
   }
 }

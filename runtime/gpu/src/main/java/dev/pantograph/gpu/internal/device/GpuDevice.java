@@ -6,6 +6,7 @@ import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.compiler.internal.step.Plan;
 import dev.pantograph.gpu.internal.driver.Accelerator;
 import dev.pantograph.gpu.internal.driver.Capabilities;
+import dev.pantograph.gpu.internal.driver.Driver;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.DeviceName;
 import dev.pantograph.graph.PantographException;
@@ -46,8 +47,8 @@ public final class GpuDevice implements Device {
    */
   private static final int MAX_GROUP_SIZE = 256;
 
-  /** OpenCL promises only this many bytes of arguments, and a task can bring three buffers. */
-  private static final int FEW_PARAMETER_BYTES = 1024;
+  /** Some drivers claim far more room for a kernel's arguments than any kernel could use well. */
+  private static final int MAX_ARGUMENT_BYTES = 4096;
 
   private final DeviceName name;
   private final Capabilities info;
@@ -70,14 +71,11 @@ public final class GpuDevice implements Device {
     this.info = info;
     this.opener = opener;
     this.target =
-        new Target(
-            1,
+        Target.ofWorkGroups(
             Math.min(MAX_GROUP_SIZE, Integer.highestOneBit(info.maxGroupSize())),
             4 * info.computeUnits(),
-            info.maxParameterBytes() <= FEW_PARAMETER_BYTES ? 32 : 96,
-            true,
-            info.hasDoubles(),
-            false);
+            (int) Math.min(MAX_ARGUMENT_BYTES, info.maxParameterBytes()),
+            info.hasDoubles());
   }
 
   Accelerator accelerator() {
@@ -164,6 +162,9 @@ public final class GpuDevice implements Device {
 
   @Override
   public Datum copyIn(Datum value) {
+    if (value instanceof GpuArray array) {
+      return array.relayedTo(accelerator());
+    }
     Datum host = value.onHost();
     return host instanceof HostList list
         ? new GpuList(accelerator(), list)
@@ -177,13 +178,6 @@ public final class GpuDevice implements Device {
         : GpuArray.upload(accelerator(), (HostArray) tensor);
   }
 
-  /** The same if the tensor can be there at all. */
-  Datum residentIfPossible(Datum tensor) {
-    return tensor instanceof HostArray array && (array.dtype() == DType.STRING || array.size() == 0)
-        ? tensor
-        : resident(tensor);
-  }
-
   GpuArray allocate(TensorType type) {
     return GpuArray.allocate(accelerator(), type);
   }
@@ -193,7 +187,11 @@ public final class GpuDevice implements Device {
     return skip.run(List.of(state, draws)).get(0);
   }
 
-  /** Runs an op that the planner turns into kernels. */
+  /** For an op that the planner turns into kernels. */
+  Program planned(Op op, List<Datum> inputs) {
+    return eagerOps.programFor(op, inputs);
+  }
+
   Datum compute(Op op, List<Datum> inputs) {
     return eagerOps.run(op, inputs).get(0);
   }
@@ -201,27 +199,46 @@ public final class GpuDevice implements Device {
   @Override
   public List<Datum> run(Op op, List<Datum> inputs, Site site) {
     try {
-
-      List<Datum> results =
-          op.regions().isEmpty()
-              ? Operations.run(this, op, inputs, site)
-              : new Regions(op, this).run(inputs);
-
-      accelerator().flush();
-      return results;
+      return programFor(op, inputs, site).run(inputs);
     } catch (PantographException failure) {
       throw site.locate(failure);
     }
   }
 
   @Override
+  public Program programFor(Op op, List<Datum> inputs, Site site) {
+    return op.regions().isEmpty()
+        ? Operations.programFor(this, op, inputs, site)
+        : new Regions(op, this);
+  }
+
+  @Override
+  public boolean reusesMemory() {
+    return true;
+  }
+
+  @Override
+  public void recycle(Datum result) {
+    if (result instanceof GpuArray array) {
+      array.memory.free();
+    }
+  }
+
+  /** Only a built kernel can tell how many work items it may have in a group. */
+  @Override
   public Program compile(Graph graph, List<ValueType> argumentTypes) {
-    return new PlanRunner(
-        Plan.of(
-            Preparation.prepare(graph, argumentTypes, target),
-            target,
-            new Conditions(argumentTypes)),
-        new GpuBackend(this));
+    for (Target sized = target; ; ) {
+      try {
+        return new PlanRunner(
+            Plan.of(
+                Preparation.prepare(graph, argumentTypes, sized),
+                sized,
+                new Conditions(argumentTypes)),
+            new GpuBackend(this, sized));
+      } catch (Driver.GroupTooLarge refusal) {
+        sized = sized.withGroupSize(Integer.highestOneBit(refusal.limit()));
+      }
+    }
   }
 
   @Override

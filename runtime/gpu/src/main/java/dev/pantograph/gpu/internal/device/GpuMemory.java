@@ -1,6 +1,9 @@
 package dev.pantograph.gpu.internal.device;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.pantograph.compiler.internal.nest.Failure;
+import dev.pantograph.gpu.internal.driver.Accelerator;
 import dev.pantograph.gpu.internal.driver.Allocation;
 import dev.pantograph.gpu.internal.source.CPrinter;
 import dev.pantograph.graph.DType;
@@ -11,51 +14,60 @@ import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.device.Backend;
 import dev.pantograph.runtime.internal.device.Frame;
-import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A frame's storage on a GPU, and the launches of its call that may have met a bad index or
- * divisor. A kernel cannot throw, so each of those gets a buffer to report in. Reading that waits
- * for the device, and so is put off until the call has an effect, or ends.
+ * A frame's storage on a GPU. A kernel cannot throw, so those that may meet a bad index or divisor
+ * share one buffer to report in. Reading that waits for the device, and so is put off until the
+ * call has an effect, or ends. A frame whose call failed is dropped, so the buffer is never reset.
  */
 final class GpuMemory implements Backend.Memory {
   /** See {@link CPrinter#fail}. */
   private static final TensorType REPORT = TensorType.of(DType.INT32, 4);
 
-  private record Pending(GpuArray report, List<Failure> failures, Frame frame) {}
-
   private final GpuDevice device;
-  private final List<Pending> pending = new ArrayList<>();
+  private final List<Failure> failures;
+  private @Nullable GpuArray report;
 
-  GpuMemory(GpuDevice device) {
+  /** The frame, if a kernel may have reported since the last look. */
+  private @Nullable Frame watched;
+
+  GpuMemory(GpuDevice device, List<Failure> failures) {
     this.device = device;
+    this.failures = failures;
   }
 
-  /** A buffer for one launch to report in. */
-  Allocation watch(List<Failure> failures, Frame frame) {
-    GpuArray report =
-        GpuArray.filled(device.accelerator(), REPORT, HostArray.scalar(DType.INT32, 0));
-    pending.add(new Pending(report, failures, frame));
+  static GpuArray newReport(Accelerator accelerator) {
+    return GpuArray.filled(accelerator, REPORT, HostArray.scalar(DType.INT32, 0));
+  }
+
+  /** The buffer for a launch to report in. */
+  Allocation watch(Frame frame) {
+    if (report == null) {
+      report = newReport(device.accelerator());
+    }
+    watched = frame;
     return report.memory;
   }
 
   @Override
   public void checkKernels() {
-    try {
-      pending.forEach(GpuMemory::check);
-    } finally {
-      pending.forEach(launch -> launch.report().memory.free());
-      pending.clear();
+    Frame frame = watched;
+    if (frame == null) {
+      return;
+    }
+    watched = null;
+    HostArray said = requireNonNull(report).onHost();
+    if (said.getLong(0) != 0) {
+      long detail = (said.getLong(3) << Integer.SIZE) | (said.getLong(2) & 0xFFFFFFFFL);
+      throw failures.get((int) said.getLong(1)).explain(detail, frame::size);
     }
   }
 
-  private static void check(Pending launch) {
-    HostArray report = launch.report().onHost();
-    if (report.getLong(0) != 0) {
-      long detail = (report.getLong(3) << Integer.SIZE) | (report.getLong(2) & 0xFFFFFFFFL);
-      throw launch.failures().get((int) report.getLong(1)).explain(detail, launch.frame()::size);
-    }
+  @Override
+  public boolean takesAllBack() {
+    return true;
   }
 
   @Override

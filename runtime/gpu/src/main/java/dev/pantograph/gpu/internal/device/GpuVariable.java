@@ -3,54 +3,32 @@ package dev.pantograph.gpu.internal.device;
 import dev.pantograph.gpu.internal.driver.Accelerator;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.DeviceDatum;
-import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.HostVariable;
 import dev.pantograph.graph.internal.value.ResourceType;
-import java.util.function.UnaryOperator;
-import org.jspecify.annotations.Nullable;
+import dev.pantograph.graph.internal.value.VariableState;
 
-/** A mutable pointer to an immutable tensor that a GPU holds. */
-final class GpuVariable implements DeviceDatum {
+/** A variable whose value a GPU holds. */
+final class GpuVariable extends VariableState implements DeviceDatum {
   final Accelerator accelerator;
-  private final ResourceType type;
-  private volatile @Nullable Datum value;
 
   GpuVariable(Accelerator accelerator, ResourceType type) {
+    super(type);
     this.accelerator = accelerator;
-    this.type = type;
   }
 
+  /** What may be a size is uploaded now, or each call that reads it would. */
   @Override
-  public ResourceType type() {
-    return type;
-  }
-
-  Datum read() {
-    Datum now = value;
-    if (now == null) {
-      throw type.uninitialized();
-    }
-    return now;
-  }
-
-  synchronized void assign(Datum next) {
-    type.checkAssignable(next.tensorType());
-    value = next;
-  }
-
-  /** Atomically replaces the value by a function of it, and returns the old one. */
-  synchronized Datum update(UnaryOperator<Datum> change) {
-    Datum old = read();
-    assign(change.apply(old));
-    return old;
+  public void assign(Datum next) {
+    super.assign(GpuArray.residentIfPossible(accelerator, next));
   }
 
   @Override
   public Datum onHost() {
-    HostVariable snapshot = new HostVariable(type);
-    Datum now = value;
-    if (now != null) {
-      snapshot.assign((HostArray) now.onHost());
+    HostVariable snapshot = new HostVariable(type());
+    if (isAssigned()) {
+      Version loan = lend();
+      snapshot.assign(loan.value().onHost());
+      loan.endLoan();
     }
     return snapshot;
   }

@@ -1,6 +1,7 @@
 package dev.pantograph.gpu.internal.driver;
 
 import dev.pantograph.gpu.internal.source.KernelCode;
+import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.value.ArrayBytes;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
@@ -18,25 +19,37 @@ public final class Accelerator {
   /** Transfers go in pieces, so that a large tensor is never twice in the host's memory. */
   private static final int CHUNK_BYTES = 16 << 20;
 
-  /** What the device has been asked to do so far. */
-  public record Activity(long launches, long bytesUploaded, long bytesDownloaded) {
+  /**
+   * What the device has been asked to do so far.
+   *
+   * @param launches without those that time a choice of kernels
+   * @param reads how often the host has waited for a value
+   * @param collections those of the Java heap that the back end has asked for
+   */
+  public record Activity(
+      long launches, long bytesUploaded, long bytesDownloaded, long reads, long collections) {
     public Activity since(Activity earlier) {
       return new Activity(
           launches - earlier.launches,
           bytesUploaded - earlier.bytesUploaded,
-          bytesDownloaded - earlier.bytesDownloaded);
+          bytesDownloaded - earlier.bytesDownloaded,
+          reads - earlier.reads,
+          collections - earlier.collections);
     }
   }
 
   private final Driver driver;
   private final MemoryPool memory;
+  private final Choices choices;
+  private final LongAdder reads = new LongAdder();
 
   private final LongAdder launches = new LongAdder();
   private final LongAdder uploaded = new LongAdder();
   private final LongAdder downloaded = new LongAdder();
 
-  public Accelerator(Capabilities device, Driver driver) {
+  public Accelerator(Capabilities device, Driver driver, DiskCache cache) {
     this.driver = driver;
+    choices = new Choices(cache);
     memory = new MemoryPool(device, driver);
   }
 
@@ -44,20 +57,73 @@ public final class Accelerator {
     return memory;
   }
 
+  public Choices choices() {
+    return choices;
+  }
+
   public Activity activity() {
-    return new Activity(launches.sum(), uploaded.sum(), downloaded.sum());
+    return new Activity(
+        launches.sum(), uploaded.sum(), downloaded.sum(), reads.sum(), memory.collections());
   }
 
-  /** Builds a kernel ahead of its first launch. */
-  public void prepare(KernelCode code) {
-    driver.prepare(code);
+  /** See {@link Driver#prepare}. */
+  public Driver.Kernel prepare(KernelCode code) {
+    return driver.prepare(code);
   }
 
-  public void launch(KernelCode code, List<Allocation> buffers) {
-    submit(
-        buffers,
-        () -> driver.launch(code, buffers.stream().mapToLong(Allocation::handle).toArray()));
+  /** {@code handles} is room of the same length, so that a launch allocates nothing. */
+  public void launch(Driver.Kernel kernel, Allocation[] buffers, long[] handles) {
+    queue(kernel, buffers, handles);
     launches.increment();
+  }
+
+  private void queue(Driver.Kernel kernel, Allocation[] buffers, long[] handles) {
+    for (int i = 0; i < buffers.length; i++) {
+      handles[i] = buffers[i].handle();
+    }
+    try {
+      kernel.launch(handles);
+    } catch (PantographException failure) {
+      memory.makeRoomAfter(failure);
+      kernel.launch(handles);
+    } finally {
+      Reference.reachabilityFence(buffers);
+    }
+  }
+
+  /** The nanoseconds of one launch, with nothing queued before it. */
+  public long time(Driver.Kernel kernel, Allocation[] buffers) {
+    finish();
+    long start = System.nanoTime();
+    queue(kernel, buffers, new long[buffers.length]);
+    finish();
+    return System.nanoTime() - start;
+  }
+
+  /**
+   * Copies to another device, by way of memory outside the Java heap. It waits for this one alone.
+   */
+  public void relay(Allocation from, Accelerator target, Allocation to, long bytes) {
+    for (long done = 0; done < bytes; done += CHUNK_BYTES) {
+      long offset = done;
+      int length = (int) Math.min(CHUNK_BYTES, bytes - done);
+      submit(
+          List.of(from),
+          () ->
+              driver.read(
+                  from.handle(),
+                  offset,
+                  length,
+                  chunk ->
+                      target.submit(
+                          List.of(to),
+                          () ->
+                              target.driver.write(
+                                  to.handle(),
+                                  offset,
+                                  length,
+                                  staged -> staged.put(0, chunk, 0, length)))));
+    }
   }
 
   public void upload(HostArray values, Allocation to) {
@@ -91,6 +157,7 @@ public final class Accelerator {
                         (long) from * width,
                         count * width,
                         bytes -> ArrayBytes.read(bytes, values, from, count))));
+    reads.increment();
     downloaded.add((long) values.size() * width);
     return values;
   }

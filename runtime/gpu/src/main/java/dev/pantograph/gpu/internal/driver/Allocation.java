@@ -14,14 +14,14 @@ public final class Allocation {
   }
 
   long handle() {
-    return lease.block().handle();
+    return lease.handle;
   }
 
   /**
-   * For memory that nothing can refer to any more. Commands that are queued may still use it, since
-   * later ones wait for them.
+   * For memory that nothing will refer to any more: the pool hands this same object out again.
+   * Commands that are queued may still use it, since later ones wait for them.
    */
   public void free() {
-    lease.end();
+    lease.pool().takeBack(this);
   }
 }

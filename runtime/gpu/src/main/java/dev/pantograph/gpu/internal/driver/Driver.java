@@ -15,10 +15,36 @@ public interface Driver {
 
   void free(long buffer);
 
-  /** Builds a kernel ahead of its first launch. */
-  void prepare(KernelCode code);
+  /** A kernel with its integers, which any number of threads may launch. */
+  interface Kernel {
+    void launch(long[] buffers);
+  }
 
-  void launch(KernelCode code, long[] buffers);
+  /**
+   * A kernel needs so much of the device that it cannot have as many work items in a group as it
+   * asks for.
+   */
+  final class GroupTooLarge extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    private final int limit;
+
+    public GroupTooLarge(int limit) {
+      super("a kernel can have only " + limit + " work items in a group");
+      this.limit = limit;
+    }
+
+    public int limit() {
+      return limit;
+    }
+  }
+
+  /**
+   * Builds a kernel, or finds it built.
+   *
+   * @throws GroupTooLarge if it must be written for smaller groups
+   */
+  Kernel prepare(KernelCode code);
 
   /** {@code source} supplies {@code length} bytes. */
   void write(long buffer, long offset, int length, Consumer<ByteBuffer> source);

@@ -8,38 +8,42 @@ import java.lang.ref.Reference;
 import java.lang.ref.ReferenceQueue;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.HashSet;
-import java.util.Map;
+import java.util.List;
 import java.util.Set;
 import java.util.function.LongSupplier;
+import java.util.stream.Stream;
 
 /**
  * One device's memory. The collector cannot see how much of it small Java objects hold, so the pool
- * asks for a collection whenever that has doubled. It notices collected allocations itself, when it
- * is next used, and so needs no thread.
+ * asks for a collection when the device is nearly full. It notices collected allocations itself,
+ * when it is next used, and so needs no thread. Reusing memory allocates nothing on the heap.
  */
 public final class MemoryPool {
-  private static final long MIN_BLOCK = 256;
-  private static final long MIN_COLLECTION_THRESHOLD = 256L << 20;
+  /**
+   * There are eight sizes to each power of two, so near sizes share blocks and at most an eighth is
+   * wasted.
+   */
+  private static final int SIZES_LOG = 3;
 
-  record Block(long handle, long bytes) {}
+  private static final int MIN_STEP_LOG = 8;
 
-  /** One allocation's hold on a block. */
+  /** Idle blocks may take this much, or twice the most that has been in use. */
+  private static final long MIN_IDLE_LIMIT = 256L << 20;
+
+  /** One allocation's hold on a block of the driver's. */
   final class Lease extends PhantomReference<Allocation> {
-    private final Block block;
+    final long handle;
+    private final long bytes;
 
-    private Lease(Allocation owner, Block block) {
+    private Lease(Allocation owner, long handle, long bytes) {
       super(owner, collected);
-      this.block = block;
+      this.handle = handle;
+      this.bytes = bytes;
     }
 
-    Block block() {
-      return block;
-    }
-
-    void end() {
-      takeBack(this);
+    MemoryPool pool() {
+      return MemoryPool.this;
     }
   }
 
@@ -49,14 +53,38 @@ public final class MemoryPool {
 
   // Guarded by this.
   private final Set<Lease> leases = new HashSet<>();
-  private final Map<Long, Deque<Block>> idle = new HashMap<>();
+  private final List<Deque<Allocation>> idle =
+      Stream.<Deque<Allocation>>generate(ArrayDeque::new).limit(Long.SIZE << SIZES_LOG).toList();
   private long liveBytes;
+  private long peakBytes;
   private long idleBytes;
-  private long collectionThreshold = MIN_COLLECTION_THRESHOLD;
+  private long nearlyFull;
+  private long collections;
 
   MemoryPool(Capabilities device, Driver driver) {
     this.device = device;
     this.driver = driver;
+    nearlyFull = nearlyFullAfter(0);
+  }
+
+  /**
+   * Three quarters of the device, or if live tensors need most of that, half of what they leave.
+   */
+  private long nearlyFullAfter(long live) {
+    return Math.max(device.memoryBytes() / 4 * 3, live / 2 + device.memoryBytes() / 2);
+  }
+
+  private static int stepLog(long bytes) {
+    return Math.max(MIN_STEP_LOG, Long.SIZE - 1 - Long.numberOfLeadingZeros(bytes) - SIZES_LOG);
+  }
+
+  private static long rounded(long bytes) {
+    return (((Math.max(bytes, 1) - 1) >> stepLog(bytes)) + 1) << stepLog(bytes);
+  }
+
+  private Deque<Allocation> idleOf(long bytes) {
+    long size = rounded(bytes);
+    return idle.get(((stepLog(size) - MIN_STEP_LOG) << SIZES_LOG) + (int) (size >> stepLog(size)));
   }
 
   /** The contents are whatever was left there. */
@@ -69,31 +97,20 @@ public final class MemoryPool {
           bytes,
           device.maxBufferBytes());
     }
-    long size = Math.min(sizeClass(bytes), device.maxBufferBytes());
+    long size = Math.min(rounded(bytes), device.maxBufferBytes());
     sweep();
-    if (liveBytes + size > Math.min(collectionThreshold, device.memoryBytes())) {
+    Deque<Allocation> reusable = idleOf(size);
+    if (reusable.isEmpty() && liveBytes + size > Math.min(nearlyFull, device.memoryBytes())) {
       collect(size);
     }
-    Deque<Block> reusable = idle.get(size);
-    Block block = reusable == null || reusable.isEmpty() ? create(size) : reusable.pop();
-    idleBytes -= size;
+    idleBytes -= reusable.isEmpty() ? 0 : size;
+    Allocation allocation = reusable.isEmpty() ? create(size) : reusable.pop();
     liveBytes += size;
-    Allocation allocation = new Allocation(owner -> new Lease(owner, block));
-    leases.add(allocation.lease);
+    peakBytes = Math.max(peakBytes, liveBytes);
     return allocation;
   }
 
-  /**
-   * Eight sizes to each power of two, so that near sizes share blocks and at most an eighth is
-   * wasted.
-   */
-  private static long sizeClass(long bytes) {
-    long step = Math.max(MIN_BLOCK, Long.highestOneBit(bytes) / 8);
-    return (Math.max(bytes, 1) + step - 1) / step * step;
-  }
-
-  /** A new block, which counts as idle. */
-  private Block create(long size) {
+  private Allocation create(long size) {
     if (liveBytes + size > device.memoryBytes()) {
       throw Errors.of(
           Code.RESOURCE_EXHAUSTED,
@@ -103,12 +120,17 @@ public final class MemoryPool {
           liveBytes,
           device.memoryBytes());
     }
-    if (liveBytes + idleBytes + size > Math.min(device.memoryBytes(), 2 * collectionThreshold)) {
+    if (liveBytes + idleBytes + size > nearlyFull
+        || idleBytes > Math.max(MIN_IDLE_LIMIT, 2 * peakBytes)) {
       trim();
     }
-    long handle = retrying(() -> driver.allocate(size));
-    idleBytes += size;
-    return new Block(handle, size);
+    return lease(retrying(() -> driver.allocate(size)), size);
+  }
+
+  private Allocation lease(long handle, long bytes) {
+    Allocation allocation = new Allocation(owner -> new Lease(owner, handle, bytes));
+    leases.add(allocation.lease);
+    return allocation;
   }
 
   /**
@@ -119,34 +141,44 @@ public final class MemoryPool {
     try {
       return command.getAsLong();
     } catch (PantographException failure) {
-      if (failure.code() != Code.RESOURCE_EXHAUSTED) {
-        throw failure;
-      }
-      collect(0);
-      trim();
+      makeRoomAfter(failure);
       return command.getAsLong();
     }
   }
 
+  /** Throws the failure, unless it is for want of room. */
+  void makeRoomAfter(PantographException failure) {
+    if (failure.code() != Code.RESOURCE_EXHAUSTED) {
+      throw failure;
+    }
+    collect(0);
+    trim();
+  }
+
   private synchronized void collect(long wanted) {
+    collections++;
     System.gc();
     // The references are cleared by now, though another thread may not have queued them yet.
-    leases.stream().filter(lease -> lease.refersTo(null)).toList().forEach(this::takeBack);
-    collectionThreshold = Math.max(MIN_COLLECTION_THRESHOLD, 2 * (liveBytes + wanted));
+    leases.stream().filter(lease -> lease.refersTo(null)).toList().forEach(this::reclaim);
+    nearlyFull = nearlyFullAfter(liveBytes + wanted);
   }
 
   private void sweep() {
     for (Reference<?> lease = collected.poll(); lease != null; lease = collected.poll()) {
-      takeBack((Lease) lease);
+      reclaim((Lease) lease);
     }
   }
 
-  private synchronized void takeBack(Lease lease) {
-    if (leases.remove(lease)) {
-      liveBytes -= lease.block.bytes();
-      idleBytes += lease.block.bytes();
-      idle.computeIfAbsent(lease.block.bytes(), size -> new ArrayDeque<>()).push(lease.block);
+  private void reclaim(Lease ended) {
+    if (leases.remove(ended)) {
+      takeBack(lease(ended.handle, ended.bytes));
     }
+  }
+
+  synchronized void takeBack(Allocation allocation) {
+    liveBytes -= allocation.lease.bytes;
+    idleBytes += allocation.lease.bytes;
+    idleOf(allocation.lease.bytes).push(allocation);
   }
 
   /** Gives the idle blocks back to the driver. */
@@ -154,13 +186,23 @@ public final class MemoryPool {
     sweep();
     // The device frees a block only once its commands have ended.
     driver.finish();
-    idle.values().forEach(blocks -> blocks.forEach(block -> driver.free(block.handle())));
-    idle.clear();
-    idleBytes = 0;
+    for (Deque<Allocation> blocks : idle) {
+      while (!blocks.isEmpty()) {
+        Lease lease = blocks.pop().lease;
+        leases.remove(lease);
+        idleBytes -= lease.bytes;
+        driver.free(lease.handle);
+      }
+    }
   }
 
   public synchronized long liveBytes() {
     sweep();
     return liveBytes;
+  }
+
+  /** How many it has asked for. */
+  synchronized long collections() {
+    return collections;
   }
 }

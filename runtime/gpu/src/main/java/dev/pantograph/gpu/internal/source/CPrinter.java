@@ -8,27 +8,28 @@ import dev.pantograph.compiler.internal.kernel.Stmt;
 import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.compiler.internal.nest.Launch;
 import dev.pantograph.compiler.internal.plan.Target;
+import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.graph.DType;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.IntStream;
 
 /**
  * Prints a kernel in OpenCL C. It takes the launch's buffers, and then, if it can fail, one to
  * report in.
  */
 public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
+  private static final String LANES = "xyzw";
+
   private final Source source;
   private final Expressions expressions;
   private final Launch launch;
 
-  /** The variables that have been declared, or that stand for something else. */
-  private final Map<Term.Var, String> names = new HashMap<>(Map.of(Kernel.FIRST_SITE, "0"));
+  /** The variables that are in scope, and those that stand for something else. */
+  private Map<Term.Var, String> names = new HashMap<>();
 
-  /** Scalars that have no size come first, and are given names by the caller. */
-  private CPrinter(Source source, Launch launch) {
+  private CPrinter(Source source, Launch launch, int firstSite) {
     this.source = source;
     this.expressions = new Expressions(source);
     this.launch = launch;
@@ -43,34 +44,28 @@ public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
     }
     if (!launch.failures().isEmpty()) {
       source.output("fault", DType.INT32);
+      names.put(Kernel.FIRST_SITE, source.integer("site", firstSite));
     }
-    List<Term.Var> sized =
-        kernel
-            .scalars()
-            .subList(kernel.scalars().size() - launch.sizes().size(), kernel.scalars().size());
-    IntStream.range(0, sized.size())
-        .forEach(
-            i ->
-                names.put(
-                    sized.get(i),
-                    "(int) " + source.integer("size" + i, launch.sizes().get(i).value())));
+    for (int i = 0; i < launch.sizes().size(); i++) {
+      names.put(kernel.scalars().get(i), source.integer("size" + i, launch.sizes().get(i).value()));
+    }
   }
 
-  public static KernelCode print(Launch launch, Target target) {
+  /**
+   * A kernel that does not speak of its work items has just one.
+   *
+   * @param firstSite the number under which it reports the first of its launch's failures
+   */
+  public static KernelCode print(Launch launch, int firstSite, Target target) {
     Source source = new Source(target);
-    new CPrinter(source, launch).block(launch.kernel().body());
-    return source.forEach("launch", launch.items().value());
-  }
-
-  /** Prints a product's epilogue within the product's kernel, for one of its points. */
-  static void printPoint(Source source, Launch epilogue, String point, String element) {
-    CPrinter printer = new CPrinter(source, epilogue);
-    Stmt.For items = (Stmt.For) epilogue.kernel().body().get(0);
-    printer.names.put(items.index(), "(int) " + point);
-    printer.names.put(
-        epilogue.kernel().scalars().get(0),
-        "(" + printer.type(epilogue.kernel().scalars().get(0)) + ") " + element);
-    printer.block(items.body());
+    List<Stmt> body = launch.kernel().body();
+    new CPrinter(source, launch, firstSite).block(body);
+    boolean alone =
+        body.stream()
+            .noneMatch(
+                statement -> statement instanceof Stmt.For loop && loop.to().equals(Kernel.TO));
+    int groupSize = alone ? 1 : target.groupSize();
+    return source.finish("launch", launch.items().partsOf(Size.of(groupSize)).value(), groupSize);
   }
 
   private static String name(Array array) {
@@ -94,6 +89,13 @@ public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
   }
 
   private void block(List<Stmt> body) {
+    Map<Term.Var, String> outside = names;
+    names = new HashMap<>(outside);
+    statements(body);
+    names = outside;
+  }
+
+  private void statements(List<Stmt> body) {
     body.forEach(statement -> statement.accept(this));
   }
 
@@ -114,12 +116,65 @@ public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
     source.add(
         element(statement.element())
             + " = "
-            + expressions.narrowed(
-                show(statement.value()),
-                statement.value().dtype(),
-                statement.element().array().stored(),
-                false)
+            + stored(statement.value(), statement.element().array())
             + ";");
+  }
+
+  private String stored(Term value, Array array) {
+    return expressions.narrowed(show(value), value.dtype(), array.stored(), false);
+  }
+
+  private String loaded(String element, Array array) {
+    CType stored = source.type(array.stored());
+    CType loaded = source.type(Array.loaded(array.stored()));
+    return (stored.equals(loaded) ? "" : "(" + loaded.name() + ") ") + stored.load(element);
+  }
+
+  private String vector(Term.Load first, int length) {
+    return source.type(first.array().stored()).stored() + length;
+  }
+
+  private String run(Term.Load first, int length, String qualifier) {
+    return "*(%s %s%s*) &%s"
+        .formatted(
+            first.array().id() < 0 ? "local" : "global",
+            qualifier,
+            vector(first, length),
+            element(first));
+  }
+
+  @Override
+  public void loadRun(Stmt.LoadRun statement) {
+    List<Term.Var> lanes = statement.names();
+    Term.Load first = statement.first();
+    String run = "run" + lanes.get(0).id();
+    source.add(
+        "const "
+            + vector(first, lanes.size())
+            + " "
+            + run
+            + " = "
+            + run(first, lanes.size(), "const ")
+            + ";");
+    for (int i = 0; i < lanes.size(); i++) {
+      source.add(target(lanes.get(i)) + loaded(run + "." + LANES.charAt(i), first.array()) + ";");
+    }
+  }
+
+  @Override
+  public void storeRun(Stmt.StoreRun statement) {
+    List<Term> values = statement.values();
+    Term.Load first = statement.first();
+    source.block(
+        "",
+        () -> {
+          source.add(vector(first, values.size()) + " run;");
+          for (int i = 0; i < values.size(); i++) {
+            source.add(
+                "run." + LANES.charAt(i) + " = " + stored(values.get(i), first.array()) + ";");
+          }
+          source.add(run(first, values.size(), "") + " = run;");
+        });
   }
 
   @Override
@@ -131,12 +186,13 @@ public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
             + name(statement.array())
             + "["
             + statement.length()
-            + "];");
+            + (statement.shared() ? "] __attribute__((aligned(16)));" : "];"));
   }
 
   @Override
   public void count(Stmt.For statement) {
     Runnable body = () -> block(statement.body());
+    names.remove(statement.index());
     String start = target(statement.index());
     String index = show(statement.index());
     switch (statement.spread()) {
@@ -180,12 +236,12 @@ public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
   public void repeat(Stmt.While statement) {
     // PoCL miscompiles a loop that work items leave by a break at different times, if a barrier
     // follows.
-    block(statement.before());
+    statements(statement.before());
     source.block(
         "while (" + show(statement.test()) + ")",
         () -> {
-          block(statement.body());
-          block(statement.before());
+          statements(statement.body());
+          statements(statement.before());
         });
   }
 
@@ -198,7 +254,7 @@ public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
     source.declare(
         """
         void report(global int* fault, int site, long detail) {
-          if (atomic_cmpxchg(fault, 0, 1) == 0) fault[1] = site, fault[2] = detail, fault[3] = detail >> 32;
+          if (atomic_max(fault, 1) == 0) fault[1] = site, fault[2] = detail, fault[3] = detail >> 32;
         }
         """);
     source.add("report(fault, " + show(statement.site()) + ", " + show(statement.detail()) + ");");
@@ -273,8 +329,6 @@ public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
 
   @Override
   public String load(Term.Load term) {
-    CType stored = source.type(term.array().stored());
-    return (stored.dtype() == term.dtype() ? "" : "(" + type(term) + ") ")
-        + stored.load(element(term));
+    return loaded(element(term), term.array());
   }
 }

@@ -65,10 +65,6 @@ record CType(DType dtype) {
     return convert("to_", value);
   }
 
-  String rounded(String value) {
-    return load(store(value));
-  }
-
   private String convert(String direction, String value) {
     return isNarrow()
         ? direction + (dtype == DType.FLOAT16 ? "half(" : "bfloat(") + value + ")"

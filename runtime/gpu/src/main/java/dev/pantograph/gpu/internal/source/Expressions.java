@@ -122,7 +122,7 @@ final class Expressions {
     };
   }
 
-  String binary(Binary op, CType type, String x, String y) {
+  private String binary(Binary op, CType type, String x, String y) {
     boolean floating = type.dtype().isFloating();
     return switch (op) {
       case ADD -> wrapping(type, x, "+", y);

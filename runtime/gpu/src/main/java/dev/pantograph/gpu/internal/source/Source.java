@@ -1,17 +1,13 @@
 package dev.pantograph.gpu.internal.source;
 
-import static java.util.stream.Collectors.joining;
-
 import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.internal.op.Binary;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /**
  * A kernel that is being written. Its text comes from templates and numbers alone, never from a
@@ -29,15 +25,6 @@ final class Source {
     this.target = target;
     // Fusing a multiplication into an addition would make results depend on how a graph was cut.
     declare("#pragma OPENCL FP_CONTRACT OFF\n");
-    define("GROUP", target.groupSize());
-  }
-
-  static long ceilDiv(long a, long b) {
-    return (a + b - 1) / b;
-  }
-
-  Target target() {
-    return target;
   }
 
   CType type(DType dtype) {
@@ -56,15 +43,12 @@ final class Source {
   }
 
   /**
-   * Defines {@code T}, the type to compute in, and the macros {@code LOAD} and {@code STORE}, which
-   * convert to it and from it.
+   * Defines {@code T}, the type to compute in, and the macro {@code LOAD}, which converts to it.
    */
-  CType element(DType dtype) {
+  void element(DType dtype) {
     CType type = type(dtype);
     define("T", type.name());
     define("LOAD(x)", "(" + type.load("x") + ")");
-    define("STORE(x)", "(" + type.store("x") + ")");
-    return type;
   }
 
   void input(String name, DType dtype) {
@@ -94,41 +78,33 @@ final class Source {
     add("}");
   }
 
-  /** Finishes a kernel that takes one work-item for each of so many things. */
-  KernelCode forEach(String name, long items) {
-    return finish(name, Source.ceilDiv(items, target.groupSize()));
-  }
-
-  KernelCode finish(String name, long groups) {
-    String parameters =
-        Stream.concat(
-                buffers.stream(),
-                integers.keySet().stream().map(integer -> "const uint " + integer))
-            .collect(joining(",\n    "));
+  /** If the integers would not fit among the kernel's arguments, its text holds them instead. */
+  KernelCode finish(String name, long groups, int groupSize) {
+    define("GROUP", groupSize);
+    boolean passed =
+        (long) Long.BYTES * buffers.size() + (long) Integer.BYTES * integers.size()
+            <= target.argumentBytes();
+    List<String> parameters = new ArrayList<>(buffers);
+    StringBuilder constants = new StringBuilder();
+    integers.forEach(
+        (integer, value) -> {
+          if (passed) {
+            parameters.add("const int " + integer);
+          } else {
+            constants.append("  const int " + integer + " = " + value + ";\n");
+          }
+        });
     String text =
         String.join("", prelude)
             + "\nkernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))\nvoid "
             + name
             + "(\n    "
-            + parameters
+            + String.join(",\n    ", parameters)
             + ") {\n"
+            + constants
             + body
             + "}\n";
-    return new KernelCode(name, text, List.copyOf(integers.values()), groups, target.groupSize());
-  }
-
-  /**
-   * Defines {@code CARRY(total, rest)}, which moves as much of {@code rest} into {@code total} as
-   * that can hold, and leaves the rounding error in {@code rest}. That is Kahan's summation, whose
-   * error does not grow with the number of terms.
-   */
-  void defineCarry(CType type) {
-    String sum = new Expressions(this).binary(Binary.ADD, type, "(total)", "(rest)");
-
-    String error =
-        type.dtype().isFloating() ? "isfinite(next) ? (rest) - (next - (total)) : 0" : "0";
-    define(
-        "CARRY(total, rest)",
-        "{ const T next = " + sum + "; rest = " + error + "; total = next; }");
+    return new KernelCode(
+        name, text, passed ? List.copyOf(integers.values()) : List.of(), groups, groupSize);
   }
 }

@@ -18,6 +18,7 @@ public record DeviceInfo(
     long id,
     String name,
     String version,
+    String driver,
     long type,
     int computeUnits,
     int maxGroupSize,
@@ -47,6 +48,7 @@ public record DeviceInfo(
             id,
             text(id, CL10.CL_DEVICE_NAME),
             version,
+            text(id, CL10.CL_DRIVER_VERSION),
             number(id, CL10.CL_DEVICE_TYPE),
             (int) number(id, CL10.CL_DEVICE_MAX_COMPUTE_UNITS),
             (int)
@@ -65,6 +67,7 @@ public record DeviceInfo(
     return new Capabilities(
         name,
         toString(),
+        String.join("\n", name, version, driver),
         computeUnits,
         maxGroupSize,
         memoryBytes,

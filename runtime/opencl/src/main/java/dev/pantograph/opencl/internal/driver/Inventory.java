@@ -1,6 +1,7 @@
 package dev.pantograph.opencl.internal.driver;
 
 import dev.pantograph.gpu.internal.driver.Accelerator;
+import dev.pantograph.gpu.internal.driver.DiskCache;
 import dev.pantograph.graph.PantographException;
 import java.nio.IntBuffer;
 import java.util.ArrayList;
@@ -88,6 +89,10 @@ public final class Inventory {
 
   public Accelerator open(DeviceInfo device) {
     return opened.computeIfAbsent(
-        device, key -> new Accelerator(device.capabilities(), new OpenClDriver(device)));
+        device,
+        key -> {
+          DiskCache cache = DiskCache.ofUser(device.capabilities().identity());
+          return new Accelerator(device.capabilities(), new OpenClDriver(device, cache), cache);
+        });
   }
 }

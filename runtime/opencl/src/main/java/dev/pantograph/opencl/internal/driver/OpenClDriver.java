@@ -1,5 +1,7 @@
 package dev.pantograph.opencl.internal.driver;
 
+import dev.pantograph.compiler.internal.kernel.Kernel;
+import dev.pantograph.gpu.internal.driver.DiskCache;
 import dev.pantograph.gpu.internal.driver.Driver;
 import dev.pantograph.gpu.internal.source.KernelCode;
 import dev.pantograph.graph.internal.value.ArrayBytes;
@@ -20,7 +22,7 @@ final class OpenClDriver implements Driver {
   private final KernelCache kernels;
   private final Uploads uploads;
 
-  OpenClDriver(DeviceInfo device) {
+  OpenClDriver(DeviceInfo device, DiskCache cache) {
     PointerBuffer properties =
         BufferUtils.createPointerBuffer(3)
             .put(0, CL10.CL_CONTEXT_PLATFORM)
@@ -33,7 +35,7 @@ final class OpenClDriver implements Driver {
         Status.create(
             "make a queue", status -> CL10.clCreateCommandQueue(context, device.id(), 0, status));
     uploads = new Uploads(queue);
-    kernels = new KernelCache(device, context);
+    kernels = new KernelCache(new KernelBuilder(device, context, cache), queue);
   }
 
   @Override
@@ -49,36 +51,8 @@ final class OpenClDriver implements Driver {
   }
 
   @Override
-  public void prepare(KernelCode code) {
-    kernels.use(code, kernel -> {});
-  }
-
-  @Override
-  public void launch(KernelCode code, long[] buffers) {
-    kernels.use(
-        code,
-        kernel -> {
-          int position = 0;
-          for (long buffer : buffers) {
-            Status.check(CL10.clSetKernelArg1p(kernel, position++, buffer), "pass a buffer");
-          }
-          for (int integer : code.integers()) {
-            Status.check(CL10.clSetKernelArg1i(kernel, position++, integer), "pass a size");
-          }
-          try (MemoryStack stack = MemoryStack.stackPush()) {
-            Status.check(
-                CL10.clEnqueueNDRangeKernel(
-                    queue,
-                    kernel,
-                    1,
-                    null,
-                    stack.pointers(code.groups() * code.groupSize()),
-                    stack.pointers(code.groupSize()),
-                    null,
-                    null),
-                "launch a kernel");
-          }
-        });
+  public Kernel prepare(KernelCode code) {
+    return kernels.prepare(code);
   }
 
   @Override

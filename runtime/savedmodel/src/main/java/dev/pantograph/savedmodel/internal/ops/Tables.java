@@ -102,6 +102,7 @@ public final class Tables {
                 in -> {
                   ((HostVariable) in.get(0))
                       .update(
+                          HostArray.class,
                           old -> {
                             List<HostArray> parts = parts(old);
                             return encode(
