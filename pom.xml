@@ -186,6 +186,10 @@
           <version>3.5.4</version>
           <configuration>
             <argLine>${vector.flags}</argLine>
+            <environmentVariables>
+              <!-- Tests leave nothing in the user's cache. -->
+              <PANTOGRAPH_KERNEL_CACHE />
+            </environmentVariables>
             <forkedProcessTimeoutInSeconds>1200</forkedProcessTimeoutInSeconds>
             <useModulePath>false</useModulePath>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>

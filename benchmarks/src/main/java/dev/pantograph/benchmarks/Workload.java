@@ -47,12 +47,29 @@ public enum Workload {
 
   List<Tensor> inputs(int scale, DType dtype) {
     Rng rng = new Rng(0);
-    return Stream.of(shapes.replace("b", Integer.toString(batch * scale)).split(" "))
-        .map(
-            shape ->
-                rng.normal(Stream.of(shape.split(",")).mapToLong(Long::parseLong).toArray())
-                    .mul(0.1)
-                    .cast(dtype))
+    return parse(shapes.replace("b", Integer.toString(batch * scale)))
+        .map(shape -> rng.normal(shape).mul(0.1).cast(dtype))
         .toList();
+  }
+
+  /** The shapes at which it fills a large GPU. */
+  Stream<long[]> largeShapes() {
+    return parse(
+        switch (this) {
+          case TINY_CALL, WHILE_LOOP, MLP -> shapes.replace("b", Integer.toString(batch));
+          case BIAS_GELU -> "16384,4096 4096";
+          case SOFTMAX -> "16384,4096";
+          case LAYER_NORM -> "16384,4096 4096 4096";
+          case NEAREST_CENTRE -> "262144,32 256,32";
+          case ADAM_STEP -> "4096,784 4096,10" + " 784,2048 2048 2048,10 10".repeat(3);
+          case MATMUL -> "4096,4096 4096,4096";
+          case TRANSFORMER -> "16,512,512 512 512" + " 512,512".repeat(4) + " 512,2048 2048,512";
+          case CONVNET -> "128,56,56,32 3,3,32,64 3,3,64,128 25088,10";
+        });
+  }
+
+  private static Stream<long[]> parse(String shapes) {
+    return Stream.of(shapes.split(" "))
+        .map(shape -> Stream.of(shape.split(",")).mapToLong(Long::parseLong).toArray());
   }
 }

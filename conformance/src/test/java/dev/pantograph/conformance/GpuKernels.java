@@ -1,17 +1,24 @@
 package dev.pantograph.conformance;
 
 import static dev.pantograph.conformance.Agreement.assertAgree;
+import static dev.pantograph.tracing.Ops.abs;
+import static dev.pantograph.tracing.Ops.argsort;
 import static dev.pantograph.tracing.Ops.concat;
+import static dev.pantograph.tracing.Ops.cond;
 import static dev.pantograph.tracing.Ops.cumsum;
+import static dev.pantograph.tracing.Ops.exp;
 import static dev.pantograph.tracing.Ops.gather;
 import static dev.pantograph.tracing.Ops.op;
 import static dev.pantograph.tracing.Ops.pad;
 import static dev.pantograph.tracing.Ops.range;
 import static dev.pantograph.tracing.Ops.relu;
+import static dev.pantograph.tracing.Ops.round;
 import static dev.pantograph.tracing.Ops.rsqrt;
 import static dev.pantograph.tracing.Ops.sort;
 import static dev.pantograph.tracing.Ops.square;
+import static dev.pantograph.tracing.Ops.stack;
 import static dev.pantograph.tracing.Ops.tanh;
+import static dev.pantograph.tracing.Ops.whileLoop;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.GraphFunction;
@@ -95,6 +102,49 @@ final class GpuKernels {
               5,
               4),
           row("sort", x -> sort(x, 1), 5, 301),
+          row("sort of short lines with ties", x -> argsort(round(x.mul(2)), 1), 300, 5),
+          row("sort of long lines with ties", x -> argsort(round(x.mul(50)), 1), 2, 2500),
+          row("map in runs, with a rest", x -> exp(x).add(1), 1003),
+          row(
+              "layer norm in runs",
+              x -> x.sub(x.mean(1, true)).mul(x.get(0)).div(abs(x).max(1, true)),
+              5,
+              1100),
+          row("column means in runs, split", x -> x.mean(0), 2500, 36),
+          row(
+              "matrix by vector",
+              x -> relu(x.get(":, :1").transpose().matmul(x).add(x.get(0))),
+              300,
+              40),
+          row(
+              "matmul in runs, with prologues",
+              x ->
+                  relu(x).matmul(x.transpose().reshape(-1).slice(0, 0, 720).reshape(20, 36).mul(2)),
+              70,
+              20),
+          row("matmul, split", x -> tanh(x.transpose().matmul(x).div(400)), 1100, 12),
+          row(
+              "sibling matmuls",
+              x ->
+                  x.matmul(x.get(":24"))
+                      .add(1)
+                      .reshape(2, 20, 2, 12)
+                      .transpose(0, 2, 1, 3)
+                      .reshape(-1)
+                      .add(x.matmul(x.get("::-1").get(":24").neg().reshape(24, 24)).sum(1).sum())
+                      .add(x.matmul(exp(x.get("3:27"))).max()),
+              40,
+              24),
+          row("distances", x -> square(x.expandDims(1).sub(x.get(":20"))).sum(2).min(1), 50, 19),
+          row("elementwise loop", x -> repeat(30, y -> y.mul(0.9).add(x), x), 7, 9),
+          row(
+              "loop of a few numbers",
+              x ->
+                  repeat(
+                      30,
+                      y -> cond(y.sum().lt(0), y::neg, () -> stack(y.get(1), y.get(0).sub(0.3))),
+                      x),
+              2),
           row(
               "Philox and range",
               x -> x.add(RandomKey.of(5).normal(x.dtype(), 301)).add(range(301).cast(x.dtype())),
@@ -105,6 +155,14 @@ final class GpuKernels {
   private static Sample row(String name, UnaryOperator<Tensor> function, long... sizes) {
     return new Sample(
         name, List.of(OpSamples.floats(-1, 1, sizes)), in -> List.of(function.apply(in.get(0))));
+  }
+
+  static Tensor repeat(int turns, UnaryOperator<Tensor> step, Tensor start) {
+    return whileLoop(
+            (List<Tensor> state) -> state.get(0).lt(turns),
+            state -> List.of(state.get(0).add(1), step.apply(state.get(1))),
+            List.of(Tensor.scalar(0), start))
+        .get(1);
   }
 
   private static Tensor gradientOf(UnaryOperator<Tensor> function, Tensor x) {

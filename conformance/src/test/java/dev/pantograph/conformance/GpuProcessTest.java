@@ -1,21 +1,28 @@
 package dev.pantograph.conformance;
 
+import static dev.pantograph.tracing.Ops.allReduce;
 import static dev.pantograph.tracing.Ops.exp;
 import static dev.pantograph.tracing.Ops.ones;
+import static dev.pantograph.tracing.Ops.range;
 import static dev.pantograph.tracing.Ops.zeros;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.pantograph.examples.Digits;
 import dev.pantograph.examples.ParallelDigits;
+import dev.pantograph.gpu.internal.driver.Accelerator;
+import dev.pantograph.graph.DType;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.opencl.internal.driver.Inventory;
 import dev.pantograph.runtime.Context;
+import dev.pantograph.runtime.ParallelDevice;
+import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
@@ -81,6 +88,43 @@ class GpuProcessTest {
   void aCpuIsNoGpuUnlessAsked() throws IOException, InterruptedException {
     needPocl();
     assertThat(new Child().run(Ask.class)).contains("1 device", "PANTOGRAPH_OPENCL_DEVICES=all");
+  }
+
+  static final class TwoDevices {
+    public static void main(String[] arguments) {
+      try (Context context = Gpu.options().build()) {
+        ParallelDevice parallel = ParallelDevice.create(context, "GPU:0", "GPU:1");
+        Fn<Tensor, Tensor> function = context.jit(x -> allReduce(x.add(1)));
+        Tensor shards =
+            parallel.shard(range(2000).cast(DType.FLOAT32).floorMod(1000).reshape(2, 1000));
+        List<Accelerator> both =
+            Inventory.get().devices().stream().map(Inventory.get()::open).toList();
+        LongSupplier moved =
+            () ->
+                both.stream()
+                    .map(Accelerator::activity)
+                    .mapToLong(done -> done.bytesUploaded() + done.bytesDownloaded())
+                    .sum();
+        function.apply(shards);
+        long before = moved.getAsLong();
+        List<Tensor> sums = parallel.unpack(function.apply(shards));
+        System.out.println(moved.getAsLong() - before + " bytes through the heap");
+        sums.forEach(
+            sum -> System.out.println(sum.backingDevice() + " has " + sum.toFloatArray()[999]));
+      }
+    }
+
+    private TwoDevices() {}
+  }
+
+  @Test
+  void anAllReduceBetweenGpusStaysOffTheHeap() throws IOException, InterruptedException {
+    needPocl();
+    assertThat(new Child().with("POCL_DEVICES", "pthread pthread").run(TwoDevices.class).lines())
+        // Those are each member's number for the collective.
+        .contains("8 bytes through the heap")
+        .anyMatch(line -> line.endsWith("GPU:0 has 2000.0"))
+        .anyMatch(line -> line.endsWith("GPU:1 has 2000.0"));
   }
 
   static final class Fill {

@@ -2,9 +2,16 @@ package dev.pantograph.cli;
 
 import static dev.pantograph.graph.internal.Errors.require;
 
+import dev.pantograph.graph.DeviceName;
+import dev.pantograph.graph.PantographException;
+import dev.pantograph.graph.internal.Errors;
 import dev.pantograph.runtime.Context;
+import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.placement.DeviceSet;
 import dev.pantograph.runtime.internal.routing.Binding;
+import java.io.PrintWriter;
+import java.util.ArrayList;
+import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -25,6 +32,12 @@ final class DevicesCommand implements Runnable {
       description = "How many CPU devices there are. Default: 1.")
   private int cpuDevices = 1;
 
+  @Option(
+      names = "--check",
+      description =
+          "Check each device's kernels against the CPU's interpreter, and time two of them.")
+  private boolean check;
+
   @Mixin private ClusterOptions cluster;
 
   @Override
@@ -33,16 +46,19 @@ final class DevicesCommand implements Runnable {
     try (Context context = Context.builder().cpuDevices(cpuDevices).build()) {
       cluster.connect(context);
       DeviceSet devices = context.call(() -> Binding.current().router().devices());
-      devices
-          .all()
-          .forEach(
-              device ->
-                  command
-                      .commandLine()
-                      .getOut()
-                      .println(device.name() + "  " + device.description()));
+      PrintWriter out = command.commandLine().getOut();
+      List<DeviceName> failed = new ArrayList<>();
+      for (Device device : devices.all()) {
+        out.println(device.name() + "  " + device.description());
+        if (check && !new DeviceCheck(context, device.name(), out).run()) {
+          failed.add(device.name());
+        }
+      }
       if (!devices.remarks().isEmpty()) {
         command.commandLine().getErr().println(devices.remarks());
+      }
+      if (!failed.isEmpty()) {
+        throw Errors.of(PantographException.Code.INTERNAL, "the check fails on %s.", failed);
       }
     }
   }

@@ -2,6 +2,7 @@ package dev.pantograph.cli;
 
 import static dev.pantograph.tracing.Ops.onDevice;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.TensorSpec;
@@ -141,6 +142,18 @@ class MainTest {
     assertThat(out.toString().lines().limit(2))
         .zipSatisfy(
             List.of("CPU:0", "CPU:1"), (line, name) -> assertThat(line).contains(name, "thread"));
+  }
+
+  @Test
+  void devicesChecksThem() {
+    assertThat(run("devices --check")).isZero();
+    assertThat(out.toString())
+        .containsPattern("convolutions +agrees")
+        .containsPattern("[1-9][\\d.]* GB/s")
+        .contains("GFLOP/s")
+        .doesNotContain("FAILS");
+    assertThatThrownBy(() -> DeviceCheck.verdict(new float[] {1, Float.NaN}, new float[] {1, 2}))
+        .hasMessageContaining("element 1");
   }
 
   @Test

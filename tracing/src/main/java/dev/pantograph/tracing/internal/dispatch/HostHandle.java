@@ -70,4 +70,9 @@ public class HostHandle extends TensorHandle {
   public String toString() {
     return datum.toString();
   }
+
+  @Override
+  public boolean hasValue() {
+    return true;
+  }
 }

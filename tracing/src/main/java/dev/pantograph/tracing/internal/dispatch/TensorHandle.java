@@ -93,6 +93,11 @@ public abstract non-sealed class TensorHandle implements Tensor, Operand, Locate
     return null;
   }
 
+  /** Whether it is one value that is there already, on some real device. */
+  public boolean hasValue() {
+    return scoped() != null;
+  }
+
   /** Null unless a tensor scope owns the value. */
   public @Nullable ScopedValue scoped() {
     return null;

@@ -23,9 +23,7 @@ import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.bytecode.BytecodeInterpreter;
 import dev.pantograph.tracing.internal.dispatch.AliasPattern;
 import dev.pantograph.tracing.internal.dispatch.FirstUse;
-import dev.pantograph.tracing.internal.dispatch.HostHandle;
 import dev.pantograph.tracing.internal.dispatch.Scope;
-import dev.pantograph.tracing.internal.dispatch.ScopedHandle;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import dev.pantograph.tracing.internal.dispatch.Trace;
 import dev.pantograph.tracing.internal.guard.Guard;
@@ -219,7 +217,7 @@ public final class TracedGraph {
       TensorHandle input = inputs.get(i);
       ValueType traced = types.get(i);
       fits =
-          (input instanceof HostHandle || input instanceof ScopedHandle)
+          input.hasValue()
               && (traced.equals(input.type())
                   || (!traced.isStatic() && traced.isCompatibleWith(input.type())));
     }

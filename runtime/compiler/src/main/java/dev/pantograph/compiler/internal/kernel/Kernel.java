@@ -17,7 +17,7 @@ public record Kernel(List<Array> arrays, List<Term.Var> scalars, List<Stmt> body
   /** One past the last. */
   public static final Term.Var TO = new Term.Var(1, DType.INT32);
 
-  /** Which of a launch's threads this is, from 0. */
+  /** Which of a launch's threads this is, or on a GPU, which of its group's work items. */
   public static final Term.Var THREAD = new Term.Var(2, DType.INT32);
 
   /**

@@ -112,13 +112,12 @@ public class KernelWriter {
    * The same for items that fill work-groups. {@code body} is given a group's number, and an item's
    * place in it.
    */
-  public final void forEachInGroups(int groupSize, BiConsumer<Term, Term> body) {
+  public final void forEachInGroups(BiConsumer<Term, Term> body) {
     forEach(
         Kernel.FROM,
         Kernel.TO,
         Stmt.Spread.WORK_GROUPS,
-        item ->
-            body.accept(let(item.div(Term.of(groupSize))), let(item.and(Term.of(groupSize - 1)))));
+        group -> body.accept(group, Kernel.THREAD));
   }
 
   public final void when(Term test, Runnable yes) {

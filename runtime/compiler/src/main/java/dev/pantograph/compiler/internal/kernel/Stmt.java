@@ -72,7 +72,10 @@ public sealed interface Stmt {
     LANES,
     /** As the kernel's work items, in any order and on any thread. */
     ITEMS,
-    /** The same where the items fill whole work-groups, which may meet at barriers. */
+    /**
+     * As work-groups. All work items of one run the body for the same index, and may meet at
+     * barriers.
+     */
     WORK_GROUPS
   }
 

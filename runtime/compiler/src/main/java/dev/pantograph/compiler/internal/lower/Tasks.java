@@ -4,6 +4,7 @@ import dev.pantograph.compiler.internal.kernel.Array;
 import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.compiler.internal.nest.Failure;
 import dev.pantograph.compiler.internal.plan.Fuser;
+import dev.pantograph.compiler.internal.plan.Group;
 import dev.pantograph.compiler.internal.plan.Pipelines;
 import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.plan.Task;
@@ -67,9 +68,7 @@ final class Tasks {
 
   Buffer buffer(DType dtype, List<Size> dims) {
     Buffer buffer = shared.buffers().tensor(dtype, dims);
-    if (buffer.type().isStatic()) {
-      HostArray.sizeOf((TensorType) buffer.type());
-    } else {
+    if (!buffer.type().isStatic()) {
       Unpredictable.unless(shared.conditions().isWithin(buffer.size(), 0, Limits.MAX_LENGTH));
     }
     return buffer;
@@ -104,15 +103,22 @@ final class Tasks {
         buffer(result.dtype(), result.dims()));
   }
 
-  /** Fuses the tasks. The results are whole views. */
+  /**
+   * Fuses the tasks. The results are whole views. A tensor that is too large is refused only if it
+   * is needed.
+   */
   Work.Block finish(List<View> results) {
-    return new Work.Block(
-        Pipelines.form(
-            Fuser.fuse(all, results, target, shared.conditions()),
-            results,
-            target,
-            shared.buffers()),
-        results);
+    List<Group> groups = Fuser.fuse(all, results, target, shared.conditions());
+    for (Group group : groups) {
+      for (Task task : group.tasks()) {
+        for (Buffer output : task.outputs()) {
+          if (output.type() instanceof TensorType type && type.isStatic()) {
+            HostArray.sizeOf(type);
+          }
+        }
+      }
+    }
+    return new Work.Block(Pipelines.form(groups, results, target, shared.buffers()), results);
   }
 
   /** A failure that names the place where the current op was written. */

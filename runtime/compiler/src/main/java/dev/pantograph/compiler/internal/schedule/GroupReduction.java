@@ -99,7 +99,6 @@ final class GroupReduction {
   private Launch launch(List<Inlay> outlets) {
     Map<DType, Array> room = teams.declareRoom(code, nest, results);
     code.forEachInGroups(
-        teams.groupSize(),
         (group, id) -> {
           Term parts = code.argument(Size.of(splits));
           Term split = code.let(group.mod(parts));

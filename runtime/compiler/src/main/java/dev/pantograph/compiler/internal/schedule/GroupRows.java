@@ -76,7 +76,6 @@ final class GroupRows {
       }
     }
     code.forEachInGroups(
-        teams.groupSize(),
         (group, id) -> {
           Teams.Member member = teams.member(code, group, id, grid.rows());
           Run row = new Run(code, grid.coordinates(code, member.row(), Term.of(0)), 1, values);
@@ -114,7 +113,10 @@ final class GroupRows {
     return phases;
   }
 
-  /** Every lane of a team computes what is per row, and the first stores it. */
+  /**
+   * Every lane of a team computes what is per row, and the first stores or refuses it. A team past
+   * the last row has folded nothing, and must do neither.
+   */
   private void phase(List<Line> lines, Teams.Member member, Run row) {
     List<Line> perPoint = new ArrayList<>();
     Map<Line.Fold, Term.Var> totals = new LinkedHashMap<>();
@@ -124,7 +126,7 @@ final class GroupRows {
       }
       if (line instanceof Line.Fold || extents.of(line) == Extents.Extent.POINT) {
         perPoint.add(line);
-      } else if (line instanceof Line.Write) {
+      } else if (line instanceof Line.Write || line instanceof Line.Refuse) {
         code.when(member.leads(), () -> row.write(line));
       } else {
         row.write(line);

@@ -37,10 +37,13 @@ final class Panel {
   private final Array shared;
 
   /**
-   * One run that a work item loads: where in the panel it goes, and its address but for the inner
-   * axis.
+   * One run that a work item loads.
+   *
+   * @param target where it goes in a half
+   * @param address where it is in the factor, but for the turn's start and for {@code step}
+   * @param exists null if every work item has this slot
    */
-  private record Slot(Term step, Term place, Term address, @Nullable Term exists) {}
+  private record Slot(Term target, Term address, Term step, @Nullable Term exists) {}
 
   private final List<Slot> slots = new ArrayList<>();
 
@@ -81,19 +84,30 @@ final class Panel {
                   Term.of(alongOuter ? extent : GroupTile.DEPTH)));
       Term step = at.get(alongOuter ? 0 : 1);
       Term place = at.get(alongOuter ? 1 : 0);
+      Term address = base.add(Factor.address(code, factor.outer(), first.add(place).min(last)));
       slots.add(
           new Slot(
-              step,
-              place,
-              code.let(base.add(Factor.address(code, factor.outer(), first.add(place).min(last)))),
+              code.let(step.mul(Term.of(pitch)).add(place)),
+              code.let(
+                  isEven() ? address.add(Factor.address(code, factor.inner(), step)) : address),
+              isEven() ? Term.of(0) : step,
               runs < groupSize ? id.lt(Term.of(runs)) : null));
     }
+  }
+
+  /** Whether all turns are whole and evenly spaced. A slot then needs no register for its step. */
+  private boolean isEven() {
+    return factor.inner().rank() == 1 && factor.inner().size().value() % GroupTile.DEPTH == 0;
   }
 
   /** Starts to load the rows from {@code start} on. What it gives puts them into one half. */
   Consumer<Term> fetch(Term member, Term start) {
     Term last =
-        code.argument(factor.inner().size().plus(factor.liesAlongOuter() ? -1 : -loadLength));
+        code.argument(
+            factor
+                .inner()
+                .size()
+                .plus(isEven() ? -GroupTile.DEPTH : factor.liesAlongOuter() ? -1 : -loadLength));
     List<Supplier<List<Term>>> runs =
         slots.stream()
             .map(
@@ -111,7 +125,7 @@ final class Panel {
       for (int i = 0; i < slots.size(); i++) {
         Slot slot = slots.get(i);
         Supplier<List<Term>> run = runs.get(i);
-        Runnable store = () -> store(rowOf(half, slot.step()).add(slot.place()), run.get());
+        Runnable store = () -> store(rowOf(half, Term.of(0)).add(slot.target()), run.get());
         Term exists = slot.exists();
         if (exists == null) {
           store.run();

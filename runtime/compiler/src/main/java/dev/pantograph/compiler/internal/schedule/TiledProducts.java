@@ -12,6 +12,7 @@ import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Reduction;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
@@ -53,9 +54,11 @@ final class TiledProducts {
             ceilDiv(products.rows(), tile.rows()),
             ceilDiv(products.columns(), tile.columns()));
     code.forEachInGroups(
-        groupSize,
         (group, id) -> {
-          List<Term> sizes = counts.stream().map(code::argument).toList();
+          // One tile shares its kernel with many. Most products have one of the rest, which frees
+          // registers.
+          List<Term> sizes = new ArrayList<>(code.sizes(counts.subList(0, 3)));
+          counts.subList(3, 5).forEach(count -> sizes.add(code.argument(count)));
           List<Term> place = code.unravel(group, sizes);
           List<Term> thread =
               code.unravel(id, List.of(Term.of(tile.down()), Term.of(tile.across())));

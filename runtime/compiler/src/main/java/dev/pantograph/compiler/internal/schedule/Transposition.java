@@ -45,7 +45,6 @@ final class Transposition {
     // The padding keeps a column off a single bank.
     Array square = code.declare(Array.loaded(from.dtype()), SIDE * (SIDE + 1), true);
     code.forEachInGroups(
-        groupSize,
         (group, id) -> {
           List<Term> corner = code.unravel(group, counts.stream().map(code::argument).toList());
           for (View view : List.of(from, to)) {

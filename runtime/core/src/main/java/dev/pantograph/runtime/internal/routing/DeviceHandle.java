@@ -42,4 +42,9 @@ final class DeviceHandle extends ContextHandle {
   public String toString() {
     return fetch().toString();
   }
+
+  @Override
+  public boolean hasValue() {
+    return true;
+  }
 }

@@ -74,10 +74,7 @@ final class Handles {
   /** Whether each has one value now, on any device. */
   static boolean areReady(List<TensorHandle> handles) {
     for (int i = 0; i < handles.size(); i++) {
-      TensorHandle handle = handles.get(i);
-      if (!(handle instanceof HostHandle
-          || handle instanceof DeviceHandle
-          || handle.scoped() != null)) {
+      if (!handles.get(i).hasValue()) {
         return false;
       }
     }

@@ -204,7 +204,8 @@ public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
                 body.run();
               });
       case WORK_GROUPS -> {
-        source.add(start + "get_global_id(0);");
+        source.add(start + "get_group_id(0);");
+        source.add(target(Kernel.THREAD) + "get_local_id(0);");
         body.run();
       }
       case SERIAL, UNROLLED, LANES ->

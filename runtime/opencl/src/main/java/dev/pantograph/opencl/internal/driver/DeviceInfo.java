@@ -63,7 +63,7 @@ public record DeviceInfo(
                 != 0);
   }
 
-  Capabilities capabilities() {
+  public Capabilities capabilities() {
     return new Capabilities(
         name,
         toString(),

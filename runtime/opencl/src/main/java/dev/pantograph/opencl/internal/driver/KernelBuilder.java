@@ -30,8 +30,7 @@ record KernelBuilder(DeviceInfo device, long context, DiskCache cache) {
   /** Gives the kernel's handle. See {@link Driver#prepare}. */
   long build(KernelCode code) {
     String key = options() + "\n" + code.text();
-    byte[] binary = givesBinaries() ? cache.read(key) : null;
-    long kernel = binary == null ? MemoryUtil.NULL : fromBinary(code, binary);
+    long kernel = fromCache(code, key);
     kernel = kernel != MemoryUtil.NULL ? kernel : fromSource(code, key);
     int limit = groupLimit(kernel);
     if (limit < code.groupSize()) {
@@ -64,8 +63,12 @@ record KernelBuilder(DeviceInfo device, long context, DiskCache cache) {
     return (int) Math.max(1, Math.min(limit.get(0), device.maxGroupSize()));
   }
 
-  /** A null handle if the driver no longer takes it. */
-  private long fromBinary(KernelCode code, byte[] binary) {
+  /** A null handle if it is not there, or the driver no longer takes it. */
+  private long fromCache(KernelCode code, String key) {
+    byte[] binary = givesBinaries() ? cache.read(key) : null;
+    if (binary == null || binary.length == 0) {
+      return MemoryUtil.NULL;
+    }
     IntBuffer status = BufferUtils.createIntBuffer(1);
     long program =
         CL10.clCreateProgramWithBinary(
@@ -110,8 +113,12 @@ record KernelBuilder(DeviceInfo device, long context, DiskCache cache) {
       if (givesBinaries()) {
         cache.write(key, () -> binaryOf(program));
       }
-      return Status.create(
-          "make a kernel", result -> CL10.clCreateKernel(program, code.name(), result));
+      // PoCL has just compiled the binary, and would compile the source again at its first launch.
+      long cached = fromCache(code, key);
+      return cached != MemoryUtil.NULL
+          ? cached
+          : Status.create(
+              "make a kernel", result -> CL10.clCreateKernel(program, code.name(), result));
     } finally {
       Status.check(CL10.clReleaseProgram(program), "drop a program");
     }

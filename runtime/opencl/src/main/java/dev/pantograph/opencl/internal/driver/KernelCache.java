@@ -2,6 +2,7 @@ package dev.pantograph.opencl.internal.driver;
 
 import dev.pantograph.gpu.internal.driver.Driver;
 import dev.pantograph.gpu.internal.source.KernelCode;
+import java.nio.IntBuffer;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -9,6 +10,7 @@ import org.lwjgl.BufferUtils;
 import org.lwjgl.PointerBuffer;
 import org.lwjgl.opencl.CL10;
 import org.lwjgl.system.MemoryUtil;
+import org.lwjgl.system.Pointer;
 
 /**
  * Built kernels by their source, and their launches. One that has been dropped is built again when
@@ -31,7 +33,11 @@ final class KernelCache {
 
   // Guarded by this. The kernels are in the order in which plans last asked for them.
   private final Map<String, Built> kernels = new LinkedHashMap<>(16, 0.75f, true);
-  private final PointerBuffer workSizes = BufferUtils.createPointerBuffer(2);
+
+  /** What the driver's calls point to. LWJGL would allocate an object for each number. */
+  private final PointerBuffer words = BufferUtils.createPointerBuffer(2);
+
+  private final IntBuffer integer = BufferUtils.createIntBuffer(1);
 
   KernelCache(KernelBuilder builder, long queue) {
     this.builder = builder;
@@ -83,20 +89,26 @@ final class KernelCache {
     }
     int position = 0;
     for (long buffer : buffers) {
-      Status.check(CL10.clSetKernelArg1p(built.handle, position++, buffer), "pass a buffer");
+      Status.check(
+          CL10.nclSetKernelArg(
+              built.handle, position++, Pointer.POINTER_SIZE, words.put(0, buffer).address()),
+          "pass a buffer");
     }
-    for (int integer : integers) {
-      Status.check(CL10.clSetKernelArg1i(built.handle, position++, integer), "pass a size");
+    for (int size : integers) {
+      Status.check(
+          CL10.nclSetKernelArg(
+              built.handle, position++, Integer.BYTES, MemoryUtil.memAddress(integer.put(0, size))),
+          "pass a size");
     }
-    workSizes.put(0, code.groups() * code.groupSize()).put(1, code.groupSize());
+    words.put(0, code.groups() * code.groupSize()).put(1, code.groupSize());
     Status.check(
         CL10.nclEnqueueNDRangeKernel(
             queue,
             built.handle,
             1,
             MemoryUtil.NULL,
-            workSizes.address(0),
-            workSizes.address(1),
+            words.address(0),
+            words.address(1),
             0,
             MemoryUtil.NULL,
             MemoryUtil.NULL),

@@ -16,13 +16,13 @@ import org.lwjgl.system.MemoryStack;
 import org.lwjgl.system.MemoryUtil;
 
 /** A device through OpenCL. */
-final class OpenClDriver implements Driver {
+public final class OpenClDriver implements Driver {
   private final long context;
   private final long queue;
   private final KernelCache kernels;
   private final Uploads uploads;
 
-  OpenClDriver(DeviceInfo device, DiskCache cache) {
+  public OpenClDriver(DeviceInfo device, DiskCache cache) {
     PointerBuffer properties =
         BufferUtils.createPointerBuffer(3)
             .put(0, CL10.CL_CONTEXT_PLATFORM)

@@ -1,0 +1,221 @@
+package dev.pantograph.conformance;
+
+import static dev.pantograph.tracing.Ops.gather;
+import static dev.pantograph.tracing.Ops.onDevice;
+import static dev.pantograph.tracing.Ops.ones;
+import static dev.pantograph.tracing.Ops.relu;
+import static dev.pantograph.tracing.Ops.softmax;
+import static dev.pantograph.tracing.Ops.square;
+import static dev.pantograph.tracing.Ops.whileLoop;
+import static dev.pantograph.tracing.Ops.zeros;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.pantograph.gpu.internal.driver.Accelerator;
+import dev.pantograph.graph.DType;
+import dev.pantograph.graph.PantographException;
+import dev.pantograph.runtime.CancellationManager;
+import dev.pantograph.runtime.Context;
+import dev.pantograph.tracing.Adam;
+import dev.pantograph.tracing.Fn;
+import dev.pantograph.tracing.GradientTape;
+import dev.pantograph.tracing.RandomKey;
+import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.TensorScope;
+import dev.pantograph.tracing.Variable;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
+import java.util.function.DoubleSupplier;
+import java.util.function.Supplier;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What a warm call asks of a GPU. These counts decide its speed on any of them. */
+class GpuCostsTest {
+  private final Context context = Gpu.options().build();
+
+  @AfterEach
+  void close() {
+    context.close();
+  }
+
+  private Tensor numbers(long... sizes) {
+    return Gpu.on(
+        context, () -> RandomKey.of(sizes[0]).uniform(sizes).sub(0.5).mul(0.2).to("GPU:0"));
+  }
+
+  private Accelerator.Activity warm(Fn<Tensor, Tensor> function, Tensor x) {
+    Fn<Tensor, Tensor> compiled = context.jit(function);
+    Gpu.on(context, () -> compiled.apply(x));
+    return Gpu.during(() -> Gpu.on(context, () -> compiled.apply(x)));
+  }
+
+  @Test
+  void aDenseLayerOnOneRowIsOneLaunch() {
+    Tensor weights = numbers(784, 256);
+    Tensor bias = numbers(256);
+    assertThat(warm(x -> relu(x.matmul(weights).add(bias)), numbers(1, 784)).launches())
+        .isEqualTo(1);
+  }
+
+  @Test
+  void anAttentionIsFiveLaunches() {
+    List<Tensor> weights = Stream.generate(() -> numbers(32, 32)).limit(4).toList();
+    BiFunction<Tensor, Integer, Tensor> heads =
+        (x, i) -> x.matmul(weights.get(i)).reshape(2, 16, 2, 16).transpose(0, 2, 1, 3);
+    Fn<Tensor, Tensor> attend =
+        x ->
+            softmax(heads.apply(x, 0).matmul(heads.apply(x, 1).transpose(0, 1, 3, 2)).mul(0.25))
+                .matmul(heads.apply(x, 2))
+                .transpose(0, 2, 1, 3)
+                .reshape(x.shape())
+                .matmul(weights.get(3))
+                .add(x);
+    Tensor x = numbers(2, 16, 32);
+    assertThat(warm(attend, x).launches()).isEqualTo(5);
+    Agreement.assertAgree(
+        "attention",
+        context.jit(attend).apply(x),
+        context.call(() -> onDevice("CPU:0", () -> attend.apply(x))));
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {2, 64})
+  void aThousandTurnsTakeAFewLaunchesAndReads(int size) {
+    Accelerator.Activity activity =
+        warm(x -> GpuKernels.repeat(1000, y -> y.mul(0.9).add(1), x), numbers(size));
+    assertThat(activity.launches()).isBetween(1L, 4L);
+    assertThat(activity.reads()).isBetween(1L, 2L);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {2, 64})
+  void aLoopGoesOnOverSeveralLaunches(int size) {
+    Fn<Tensor, Tensor> count = context.jit(x -> GpuKernels.repeat(40_000, y -> y.add(1), x));
+    assertThat(Gpu.on(context, () -> count.apply(zeros(size))).toFloatArray()).containsOnly(40_000);
+  }
+
+  @Test
+  void anEndlessLoopCanBeCancelled() {
+    Fn<Tensor, Tensor> endless =
+        context.jit(x -> whileLoop((Tensor y) -> y.sum().ge(0), y -> y.add(1), x));
+    Gpu.on(context, () -> endless.apply(ones(2).neg()));
+    CancellationManager manager = new CancellationManager();
+    long before = Gpu.accelerator().activity().launches();
+    CompletableFuture<Void> cancelling =
+        CompletableFuture.runAsync(
+            () -> {
+              Waiting.until(
+                  "it is running", () -> Gpu.accelerator().activity().launches() > before + 5);
+              manager.cancel();
+            });
+    assertThatThrownBy(() -> manager.call(() -> Gpu.on(context, () -> endless.apply(ones(2)))))
+        .isInstanceOfSatisfying(
+            PantographException.class,
+            failure -> assertThat(failure.code()).isEqualTo(PantographException.Code.CANCELLED));
+    cancelling.join();
+  }
+
+  @Test
+  void aTrainingStepInAScopeMovesOnlyItsBatchAndLeavesNoGarbage() {
+    Variable table = Gpu.on(context, () -> Variable.of(numbers(50, 16)));
+    Variable weights = Gpu.on(context, () -> Variable.of(numbers(16, 8)));
+    Adam adam = Gpu.on(context, () -> new Adam(List.of(table, weights)));
+    Fn<Tensor, Tensor> step =
+        context.jit(
+            ids -> {
+              try (GradientTape tape = GradientTape.open()) {
+                Tensor loss =
+                    square(
+                            gather(table, ids)
+                                .matmul(weights)
+                                .sub(gather(weights, ids.floorDiv(4)))
+                                .sub(1))
+                        .mean();
+                adam.apply(tape.gradients(loss, table, weights));
+                return loss;
+              }
+            });
+    Tensor ids = RandomKey.of(1).integers(50, 200);
+    DoubleSupplier loss =
+        () -> {
+          try (TensorScope unused = TensorScope.open()) {
+            return Gpu.on(context, () -> step.apply(ids)).floatValue();
+          }
+        };
+    double first = loss.getAsDouble();
+    loss.getAsDouble();
+    long live = context.liveBytes();
+    Accelerator.Activity activity =
+        Gpu.during(
+            () ->
+                assertThat(DoubleStream.generate(loss).limit(10).min().orElseThrow())
+                    .isLessThan(first));
+    assertThat(activity.bytesUploaded()).isEqualTo(10 * 200 * Integer.BYTES);
+    assertThat(activity.bytesDownloaded()).isEqualTo(10 * (Float.BYTES + 16));
+    assertThat(activity.collections()).isZero();
+    assertThat(context.liveBytes()).isLessThanOrEqualTo(live);
+  }
+
+  @Test
+  void aScopeEndsItsResultsAndSparesWhatOthersHold() {
+    Fn<Tensor, Tensor> twice = context.jit(x -> x.mul(2));
+    Fn<Tensor, Tensor> flat = context.jit(x -> x.reshape(-1));
+    Variable variable = Gpu.on(context, () -> Variable.of(zeros(20, 20)));
+    Tensor ended;
+    List<Tensor> held;
+    try (TensorScope scope = TensorScope.open()) {
+      Supplier<Tensor> twos = () -> Gpu.on(context, () -> twice.apply(ones(20, 20)));
+      ended = twos.get();
+      context.run(() -> variable.assign(twos.get()));
+      held =
+          scope.keep(
+              List.of(
+                  twos.get(),
+                  flat.apply(twos.get()),
+                  context.call(() -> twos.get().reshape(-1)),
+                  variable.read()));
+    }
+    Tensor sevens = Gpu.on(context, () -> ones(20, 20).mul(7));
+    List<Tensor> later = Stream.generate(() -> twice.apply(sevens)).limit(16).toList();
+    assertThat(later.get(15).toFloatArray()).containsOnly(14);
+    assertThat(held).allSatisfy(tensor -> assertThat(tensor.toFloatArray()).containsOnly(2));
+    assertThatThrownBy(ended::toFloatArray).hasMessageContaining("TensorScope");
+    assertThatThrownBy(() -> twice.apply(ended)).hasMessageContaining("TensorScope");
+  }
+
+  @Test
+  void aValueThatWasReadSurvivesLaterWrites() {
+    Variable variable = Gpu.on(context, () -> Variable.of(zeros(20, 20)));
+    Fn<Tensor, Tensor> step =
+        context.jit(
+            x -> {
+              Tensor old = variable.read();
+              variable.assign(old.add(x));
+              variable.assignAdd(x);
+              return old;
+            });
+    Tensor one = Gpu.on(context, () -> ones(20, 20));
+    List<Tensor> seen = Stream.generate(() -> step.apply(one)).limit(5).toList();
+    IntStream.range(0, 5).forEach(i -> assertThat(seen.get(i).toFloatArray()).containsOnly(2 * i));
+  }
+
+  @Test
+  void eachFailureOfAPlanIsToldApart() {
+    Tensor table = numbers(9, 40);
+    Fn<Tensor, Tensor> function =
+        context.jit(ids -> gather(table, ids).sum(1).sum().cast(DType.INT32).floorDiv(ids.sum()));
+    assertThatThrownBy(() -> Gpu.on(context, () -> function.apply(Tensor.of(new int[] {1, 77}))))
+        .hasMessageContaining("index 77");
+    assertThatThrownBy(() -> Gpu.on(context, () -> function.apply(Tensor.of(new int[] {0, 0}))))
+        .hasMessageContaining("division by zero");
+    assertThat(Gpu.on(context, () -> function.apply(Tensor.of(new int[] {8, 8}))).intValue())
+        .isZero();
+  }
+}
