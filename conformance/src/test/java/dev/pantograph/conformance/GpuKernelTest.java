@@ -6,6 +6,8 @@ import static dev.pantograph.tracing.Ops.minimum;
 import static dev.pantograph.tracing.Ops.ones;
 import static dev.pantograph.tracing.Ops.round;
 import static dev.pantograph.tracing.Ops.sign;
+import static dev.pantograph.tracing.Ops.square;
+import static dev.pantograph.tracing.Ops.tanh;
 import static dev.pantograph.tracing.Ops.zeros;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -16,6 +18,7 @@ import dev.pantograph.graph.PantographException;
 import dev.pantograph.opencl.internal.driver.Inventory;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.tracing.Fn;
+import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.RandomKey;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Variable;
@@ -55,18 +58,54 @@ class GpuKernelTest {
   @Test
   @Lengthy
   void noFamilyHasADataRace() throws IOException, InterruptedException {
-    Gpu.need(
-        Stream.of(System.getenv("PATH").split(File.pathSeparator))
-            .anyMatch(folder -> Files.isExecutable(Path.of(folder, "oclgrind"))),
-        "Oclgrind is not installed");
     assertThat(
-            new Child()
-                .under("oclgrind", "--data-races", "--uniform-writes", "--check-api")
+            underOclgrind("--data-races", "--uniform-writes", "--check-api")
                 .run(GpuKernels.class)
                 .lines()
                 .filter(
                     line -> !line.contains("jdk.incubator.vector") && !line.contains("Hardware")))
         .containsExactly(families().size() + " families ran on Oclgrind Simulator");
+  }
+
+  static final class RowKernels {
+    public static void main(String[] arguments) {
+      try (Context context = Gpu.options().build()) {
+        Tensor rows = RandomKey.of(1).uniform(3, 320);
+        Fn<Tensor, Tensor> normalized = y -> y.sub(y.mean(1, true)).div(square(y).sum(1, true));
+        for (Fn<Tensor, Tensor> function :
+            List.<Fn<Tensor, Tensor>>of(y -> tanh(y).mul(y).add(0.5), Ops::softmax, normalized)) {
+          Gpu.on(context, () -> context.jit(function).apply(rows)).toFloatArray();
+        }
+      }
+    }
+
+    private RowKernels() {}
+  }
+
+  /**
+   * The 960 floats are 3,840 bytes. Oclgrind takes vector stores apart and repeats them, so it
+   * cannot count those.
+   */
+  @Test
+  @Lengthy
+  void elementwiseAndRowKernelsReadEachElementOnce() throws IOException, InterruptedException {
+    assertThat(
+            underOclgrind("--inst-counts")
+                .run(RowKernels.class)
+                .replace(",", "")
+                .lines()
+                .map(String::strip)
+                .filter(line -> line.contains("load global")))
+        .hasSize(3)
+        .allMatch(line -> line.endsWith(" (3840 bytes)"));
+  }
+
+  private static Child underOclgrind(String... options) {
+    Gpu.need(
+        Stream.of(System.getenv("PATH").split(File.pathSeparator))
+            .anyMatch(folder -> Files.isExecutable(Path.of(folder, "oclgrind"))),
+        "Oclgrind is not installed");
+    return new Child().under("oclgrind").under(options);
   }
 
   /** Small whole numbers are exact in every dtype. */

@@ -4,6 +4,7 @@ import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.gpu.internal.driver.Accelerator;
 import dev.pantograph.gpu.internal.driver.Allocation;
 import dev.pantograph.gpu.internal.driver.Driver;
+import dev.pantograph.gpu.internal.source.CPrinter;
 import dev.pantograph.gpu.internal.source.KernelCode;
 import dev.pantograph.runtime.internal.device.Backend;
 import dev.pantograph.runtime.internal.device.Frame;
@@ -25,7 +26,7 @@ final class KernelLaunch implements Backend.Action {
   KernelLaunch(Accelerator accelerator, KernelCode code, List<Buffer> buffers, boolean reports) {
     this.accelerator = accelerator;
     this.kernel = accelerator.prepare(code);
-    this.buffers = buffers.stream().mapToInt(Buffer::id).toArray();
+    this.buffers = buffers.stream().filter(CPrinter::takes).mapToInt(Buffer::id).toArray();
     this.reports = reports;
   }
 

@@ -6,6 +6,7 @@ import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.gpu.internal.driver.Accelerator;
 import dev.pantograph.gpu.internal.driver.Allocation;
 import dev.pantograph.gpu.internal.driver.Driver;
+import dev.pantograph.gpu.internal.source.CPrinter;
 import dev.pantograph.gpu.internal.source.KernelCode;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.value.TensorType;
@@ -116,11 +117,10 @@ final class TunedLaunch implements Backend.Action {
         Buffer buffer = launch.buffers().get(array.id());
         if (written.contains(array)) {
           scratch.add(GpuArray.allocate(accelerator, (TensorType) buffer.type()).memory);
+          arguments.add(scratch.get(scratch.size() - 1));
+        } else if (CPrinter.takes(buffer)) {
+          arguments.add((Allocation) frame.provide(buffer.id()));
         }
-        arguments.add(
-            written.contains(array)
-                ? scratch.get(scratch.size() - 1)
-                : (Allocation) frame.provide(buffer.id()));
       }
       if (!launch.failures().isEmpty()) {
         scratch.add(GpuMemory.newReport(accelerator).memory);

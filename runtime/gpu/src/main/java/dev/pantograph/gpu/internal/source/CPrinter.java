@@ -9,11 +9,14 @@ import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.compiler.internal.nest.Launch;
 import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.size.Size;
+import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.value.ArrayBytes;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
  * Prints a kernel in OpenCL C. It takes the launch's buffers, and then, if it can fail, one to
@@ -29,6 +32,9 @@ public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
   /** The variables that are in scope, and those that stand for something else. */
   private Map<Term.Var, String> names = new HashMap<>();
 
+  /** What stands for the one element of each array that is not taken. */
+  private final Map<Array, String> numbers = new HashMap<>();
+
   private CPrinter(Source source, Launch launch, int firstSite) {
     this.source = source;
     this.expressions = new Expressions(source);
@@ -36,7 +42,11 @@ public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
     Kernel kernel = launch.kernel();
     Set<Array> written = kernel.written();
     for (Array array : kernel.arrays()) {
-      if (written.contains(array)) {
+      Buffer buffer = launch.buffers().get(array.id());
+      if (!takes(buffer)) {
+        numbers.put(
+            array, pass(name(array), (Term.Literal) Term.of(requireNonNull(buffer.constant()), 0)));
+      } else if (written.contains(array)) {
         source.output(name(array), array.stored());
       } else {
         source.input(name(array), array.stored());
@@ -66,6 +76,32 @@ public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
                 statement -> statement instanceof Stmt.For loop && loop.to().equals(Kernel.TO));
     int groupSize = alone ? 1 : target.groupSize();
     return source.finish("launch", launch.items().partsOf(Size.of(groupSize)).value(), groupSize);
+  }
+
+  /**
+   * Whether a kernel takes one of its launch's buffers. A lone constant comes among its integers
+   * instead, and so is never loaded.
+   */
+  public static boolean takes(Buffer buffer) {
+    return buffer.constant() == null || !buffer.size().is(1);
+  }
+
+  private String pass(String name, Term.Literal number) {
+    Number value = number.value();
+    if (ArrayBytes.width(number.dtype()) < Long.BYTES) {
+      return number.dtype().isFloating()
+          ? "as_float(" + source.integer(name, Float.floatToRawIntBits(value.floatValue())) + ")"
+          : "(" + type(number) + ") " + source.integer(name, value.intValue());
+    }
+    long bits =
+        number.dtype().isFloating()
+            ? Double.doubleToRawLongBits(value.doubleValue())
+            : value.longValue();
+    return "as_%s((ulong) %s << 32 | (uint) %s)"
+        .formatted(
+            type(number),
+            source.integer(name + "_high", (int) (bits >> Integer.SIZE)),
+            source.integer(name + "_low", (int) bits));
   }
 
   private static String name(Array array) {
@@ -165,14 +201,14 @@ public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
   public void storeRun(Stmt.StoreRun statement) {
     List<Term> values = statement.values();
     Term.Load first = statement.first();
+    String lanes =
+        values.stream()
+            .map(value -> stored(value, first.array()))
+            .collect(Collectors.joining(", ", "{", "}"));
     source.block(
         "",
         () -> {
-          source.add(vector(first, values.size()) + " run;");
-          for (int i = 0; i < values.size(); i++) {
-            source.add(
-                "run." + LANES.charAt(i) + " = " + stored(values.get(i), first.array()) + ";");
-          }
+          source.add("const " + vector(first, values.size()) + " run = " + lanes + ";");
           source.add(run(first, values.size(), "") + " = run;");
         });
   }
@@ -330,6 +366,7 @@ public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
 
   @Override
   public String load(Term.Load term) {
-    return loaded(element(term), term.array());
+    String number = numbers.get(term.array());
+    return number != null ? number : loaded(element(term), term.array());
   }
 }

@@ -74,7 +74,7 @@ public final class SortKernel {
       const uint b = min(a + run, (uint) length), end = min(b + run, (uint) length);
       for (uint side = id; side < 2; side += GROUP) {
         const uint before = start - a + side * count;
-        uint low = before > end - b ? before - (end - b) : 0, high = min(before, b - a);
+        uint low = max((int) (before + b - end), 0), high = min(before, b - a);
         while (low < high) {
           const uint middle = low + (high - low) / 2, p = earlier[line + a + middle], q = earlier[line + b + before - 1 - middle];
           const T x = LOAD(in[line + p]), y = LOAD(in[line + q]);
