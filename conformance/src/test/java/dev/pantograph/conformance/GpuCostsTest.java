@@ -149,8 +149,7 @@ class GpuCostsTest {
             return Gpu.on(context, () -> step.apply(ids)).floatValue();
           }
         };
-    double first = loss.getAsDouble();
-    loss.getAsDouble();
+    double first = DoubleStream.generate(loss).limit(2).max().orElseThrow();
     long live = context.liveBytes();
     Accelerator.Activity activity =
         Gpu.during(

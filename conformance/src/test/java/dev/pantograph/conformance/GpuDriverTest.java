@@ -41,7 +41,6 @@ import org.junit.jupiter.api.io.TempDir;
 /** The back end on a real driver that is made to have other limits, and on its cache of kernels. */
 class GpuDriverTest {
   private static final Tensor X = RandomKey.of(1).uniform(68, 44);
-  private static final UnaryOperator<Tensor> PRODUCT = x -> x.matmul(x.transpose());
 
   @TempDir private Path folder;
 
@@ -87,6 +86,10 @@ class GpuDriverTest {
     return new GpuDevice(0, limited, () -> accelerator);
   }
 
+  private static Tensor product(Tensor x) {
+    return x.matmul(x.transpose());
+  }
+
   private GpuDevice open(Path cacheFolder) {
     return open(cacheFolder, 1024, Integer.MAX_VALUE);
   }
@@ -113,7 +116,7 @@ class GpuDriverTest {
 
   @Test
   void aKernelThatCannotFillAGroupIsWrittenForASmallerOne() {
-    check(open(null, 1024, 48), x -> sort(softmax(PRODUCT.apply(x)), 1));
+    check(open(null, 1024, 48), x -> sort(softmax(product(x)), 1));
     assertThat(built).extracting(KernelCode::groupSize).containsOnly(32);
   }
 
@@ -140,11 +143,11 @@ class GpuDriverTest {
   @Test
   void everyTileGivesTheSameBits() {
     GpuDevice device = open(null);
-    HostArray expected = compile(device, PRODUCT, X).get();
+    HostArray expected = compile(device, GpuDriverTest::product, X).get();
     KernelCode first = built.get(0);
     for (int choice = 1; choice < 3; choice++) {
       accelerator.choices().remember(first, choice);
-      assertThat(compile(device, PRODUCT, X).get()).matches(expected::contentEquals);
+      assertThat(compile(device, GpuDriverTest::product, X).get()).matches(expected::contentEquals);
     }
     assertThat(built).extracting(KernelCode::text).doesNotHaveDuplicates().hasSize(3);
   }
@@ -153,7 +156,7 @@ class GpuDriverTest {
   @Lengthy
   void aHotProductIsTimedOnceForItsDevice() {
     Tensor x = RandomKey.of(2).uniform(512, 512);
-    Supplier<HostArray> call = compile(open(folder), PRODUCT, x);
+    Supplier<HostArray> call = compile(open(folder), GpuDriverTest::product, x);
     KernelCode first = built.get(0);
     HostArray expected = call.get();
     assertThat(accelerator.choices().among(first)).isEqualTo(-1);

@@ -105,7 +105,7 @@ class GpuProcessTest {
                     .map(Accelerator::activity)
                     .mapToLong(done -> done.bytesUploaded() + done.bytesDownloaded())
                     .sum();
-        function.apply(shards);
+        assertThat(parallel.unpack(function.apply(shards))).hasSize(2);
         long before = moved.getAsLong();
         List<Tensor> sums = parallel.unpack(function.apply(shards));
         System.out.println(moved.getAsLong() - before + " bytes through the heap");

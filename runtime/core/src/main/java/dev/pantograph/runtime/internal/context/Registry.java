@@ -86,7 +86,7 @@ public final class Registry implements Library.Source {
     }
     synchronized (this) {
       releaseAbandoned();
-      for (Lease lease : unlisted) {
+      for (Lease lease : List.copyOf(unlisted)) {
         List<Definition> functions = lease.function().definitions();
         if (firstClash(functions) == null) {
           addTogether(functions);

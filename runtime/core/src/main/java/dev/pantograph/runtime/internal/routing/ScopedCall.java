@@ -52,7 +52,7 @@ final class ScopedCall implements Program.Caller<Datum, TensorHandle> {
   private final List<Object> shared = new ArrayList<>();
 
   /** The copies that were made of inputs from elsewhere, which nothing else refers to yet. */
-  private final Map<Datum, Datum> copies = new IdentityHashMap<>(2);
+  private final IdentityHashMap<Datum, Datum> copies = new IdentityHashMap<>(2);
 
   private ScopedCall(Router router, Device device, boolean computes) {
     this.router = router;

@@ -100,8 +100,8 @@ public final class CPrinter implements Stmt.Visitor, Term.Visitor<String> {
     return "as_%s((ulong) %s << 32 | (uint) %s)"
         .formatted(
             type(number),
-            source.integer(name + "_high", (int) (bits >> Integer.SIZE)),
-            source.integer(name + "_low", (int) bits));
+            source.integer(name + "_high", bits >> Integer.SIZE),
+            source.integer(name + "_low", bits << Integer.SIZE >> Integer.SIZE));
   }
 
   private static String name(Array array) {
