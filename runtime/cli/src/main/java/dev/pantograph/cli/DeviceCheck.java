@@ -42,7 +42,7 @@ final class DeviceCheck {
   private static final double TOLERANCE = 1e-4;
 
   /** A size stops growing once a call takes this long. */
-  private static final long LONG_CALL_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+  private static final long LONG_CALL_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
 
   private static final long TIMING_NANOS = TimeUnit.SECONDS.toNanos(1);
 

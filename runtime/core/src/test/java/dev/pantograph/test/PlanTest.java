@@ -3,6 +3,7 @@ package dev.pantograph.test;
 import static dev.pantograph.test.Fixtures.function;
 import static dev.pantograph.tracing.Ops.exp;
 import static dev.pantograph.tracing.Ops.log;
+import static dev.pantograph.tracing.Ops.op;
 import static dev.pantograph.tracing.Ops.range;
 import static dev.pantograph.tracing.Ops.rsqrt;
 import static dev.pantograph.tracing.Ops.square;
@@ -129,6 +130,27 @@ class PlanTest {
                         w -> tanh(x.reshape(4, 16, 32).matmul(w)).sum(), x.get(":32"))))
         .contains("matMul -> f32[32,32]")
         .doesNotContain("f32[4,32,32]");
+  }
+
+  @Test
+  void soIsTheSumOfABatchOfProducts() {
+    UnaryOperator<Tensor> body =
+        x ->
+            op("BatchMatMulV2")
+                .input(x.reshape(4, 16, 32), x.reshape(4, 16, 32))
+                .attr("adj_x", true)
+                .execute()
+                .get(0)
+                .sum(0);
+    assertThat(plan(body)).isEqualTo("matMul -> f32[32,32]");
+  }
+
+  @Test
+  void aTensorThatIsNeverMadeMayBeTooLargeToHold() {
+    Graph graph = graphOf(x -> square(x.expandDims(1).sub(x.get(":256"))).sum(2), 1 << 18, 32);
+    assertThat(Plan.groups(graph, Operand.typesOf(graph.parameters()), Target.ofThreads(1, true)))
+        .singleElement()
+        .hasToString("pairs -> f32[262144,256]");
   }
 
   @Test
