@@ -3,7 +3,7 @@ import math
 import sys
 
 ONE, DOUBLING, ROW = 230, 70, 24
-rows = [(cells[0], float(cells[5])) for cells in map(str.split, sys.stdin) if cells[0] != "microseconds" and cells[1] != "ran;"]
+rows = [(cells[0], float(cells[-2])) for cells in map(str.split, sys.stdin) if cells[0] != "microseconds" and cells[1] != "ran;"]
 height = ROW * len(rows) + 60
 print(f'<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{height}" font-family="sans-serif" font-size="13">')
 print('<rect width="100%" height="100%" fill="white"/>')

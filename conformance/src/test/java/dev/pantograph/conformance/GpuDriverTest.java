@@ -39,6 +39,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The back end on a real driver that is made to have other limits, and on its cache of kernels. */
+@Lengthy
 class GpuDriverTest {
   private static final Tensor X = RandomKey.of(1).uniform(68, 44);
 
@@ -153,7 +154,6 @@ class GpuDriverTest {
   }
 
   @Test
-  @Lengthy
   void aHotProductIsTimedOnceForItsDevice() {
     Tensor x = RandomKey.of(2).uniform(512, 512);
     Supplier<HostArray> call = compile(open(folder), GpuDriverTest::product, x);

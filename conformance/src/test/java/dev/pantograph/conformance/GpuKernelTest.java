@@ -41,6 +41,7 @@ class GpuKernelTest {
 
   @ParameterizedTest
   @MethodSource("families")
+  @Lengthy
   void inFloat32(Sample family) {
     GpuKernels.check(family, DType.FLOAT32);
   }

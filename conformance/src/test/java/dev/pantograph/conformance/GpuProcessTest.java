@@ -118,6 +118,7 @@ class GpuProcessTest {
   }
 
   @Test
+  @Lengthy
   void anAllReduceBetweenGpusStaysOffTheHeap() throws IOException, InterruptedException {
     needPocl();
     assertThat(new Child().with("POCL_DEVICES", "pthread pthread").run(TwoDevices.class).lines())
@@ -149,6 +150,7 @@ class GpuProcessTest {
   }
 
   @Test
+  @Lengthy
   void aFullDeviceRefusesAndThenRecovers() throws IOException, InterruptedException {
     needPocl();
     assertThat(new Child().with("POCL_MEMORY_LIMIT", "1").run(Fill.class))

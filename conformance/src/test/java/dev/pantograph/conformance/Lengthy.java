@@ -11,7 +11,7 @@ import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
  * A test that would take {@code mvn verify} past ten minutes. {@code .ci/run} runs it afterwards.
  */
 @Retention(RetentionPolicy.RUNTIME)
-@Target(ElementType.METHOD)
+@Target({ElementType.METHOD, ElementType.TYPE})
 @Tag("lengthy")
 @EnabledIfSystemProperty(
     named = "groups",

@@ -196,6 +196,7 @@ class NarrowFloatsTest {
 
   @ParameterizedTest
   @MethodSource({"table", "longRows"})
+  @Lengthy
   void eagerAndTraced(Sample row) {
     check(row, arguments -> withGradients(row, arguments));
     check(row, context.jit(arguments -> withGradients(row, arguments)));

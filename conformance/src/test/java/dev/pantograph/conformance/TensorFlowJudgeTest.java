@@ -57,6 +57,7 @@ class TensorFlowJudgeTest {
 
   @ParameterizedTest
   @MethodSource("rows")
+  @Lengthy
   void runsEveryOp(Sample row) throws IOException {
     judge(row);
   }

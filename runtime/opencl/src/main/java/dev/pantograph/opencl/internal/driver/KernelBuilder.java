@@ -21,6 +21,12 @@ import org.lwjgl.system.MemoryUtil;
  * Builds kernels for one device, from their source or from what an earlier process built of that.
  */
 record KernelBuilder(DeviceInfo device, long context, DiskCache cache) {
+  /**
+   * A sound build can fail. A driver's LLVM deletes its temporary files on SIGSEGV, which the JVM
+   * raises in its ordinary work on any thread.
+   */
+  private static final int ATTEMPTS = 3;
+
   /** Without exact division, floor(6f / 3f) could be 1. */
   private String options() {
     return "-cl-std=CL1.2 -w"
@@ -99,7 +105,12 @@ record KernelBuilder(DeviceInfo device, long context, DiskCache cache) {
                     (text, length) ->
                         CL10.clCreateProgramWithSource(context, text, length, status)));
     try {
-      int status = CL10.clBuildProgram(program, device.id(), options(), null, 0);
+      int status = CL10.CL_BUILD_PROGRAM_FAILURE;
+      for (int attempt = 0;
+          attempt < ATTEMPTS && status == CL10.CL_BUILD_PROGRAM_FAILURE;
+          attempt++) {
+        status = CL10.clBuildProgram(program, device.id(), options(), null, 0);
+      }
       if (status != CL10.CL_SUCCESS) {
         throw Errors.of(
             Code.INTERNAL,
