@@ -5,12 +5,11 @@ import dev.pantograph.compiler.internal.nest.Nest;
 import dev.pantograph.compiler.internal.nest.Walk;
 import dev.pantograph.compiler.internal.plan.Group;
 import dev.pantograph.compiler.internal.plan.Target;
-import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.compiler.internal.view.Buffers;
 import java.util.List;
 
 /** Chooses how work is divided on a target. Scratch is added to {@code buffers}. */
-public record Schedules(Target target, Buffers buffers, Conditions conditions) {
+public record Schedules(Target target, Buffers buffers) {
   /** The most elements of a tensor for which code is written out one by one. */
   public static final int MAX_UNROLLED = Unrolling.MAX_POINTS;
 

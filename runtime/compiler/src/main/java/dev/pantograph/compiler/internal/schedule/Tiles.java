@@ -90,8 +90,7 @@ final class Tiles {
     buffers = schedules.buffers();
     rules = new VectorRules(target.hasFma());
     extents = new Extents(nest);
-    sideways =
-        suitsSideways() && !schedules.conditions().isWithin(nest.rows(), 0, MIN_SIDEWAYS_ROWS - 1);
+    sideways = suitsSideways() && !nest.rows().isAtMost(MIN_SIDEWAYS_ROWS - 1);
     passes = new Passes(nest, extents, rules, sideways ? -2 : -1);
     tiling = Tiling.of(nest, isCopy() ? 2 : cost(), divisible);
     threads = tiling.chunks().is(1) ? 1 : target.threads();

@@ -44,8 +44,7 @@ public record Plan(
     List<Step> steps =
         new Liveness(target, conditions)
             .annotate(
-                new Sequencer(new Schedules(target, buffers, conditions), false)
-                    .steps(lowered.body().groups()),
+                new Sequencer(new Schedules(target, buffers), false).steps(lowered.body().groups()),
                 results.stream().map(View::buffer).toList());
     return new Plan(buffers.all(), lowered.parameters(), steps, results);
   }

@@ -79,7 +79,7 @@ public final class Tiered<T> {
     return new Warmer.Job(
         subject,
         exercise.apply(code),
-        races ? exercise.apply(plain) : null,
+        races ? new Race(exercise.apply(code), exercise.apply(plain)) : null,
         () -> {
           current = code;
           settled = true;

@@ -19,9 +19,9 @@ public final class Warmer {
   /**
    * Code to run again and again, and what to do once it is fast.
    *
-   * @param rival for code that allocates nothing anyway, what it has to outrun
+   * @param race for code that allocates nothing anyway, what it has to win
    */
-  record Job(Object subject, Runnable exercise, @Nullable Runnable rival, Runnable install) {}
+  record Job(Object subject, Runnable exercise, @Nullable Race race, Runnable install) {}
 
   /** A job yet to be made, and what to do if it is dropped unfinished. */
   record Request(Supplier<Job> job, Runnable dropped) {}
@@ -41,8 +41,11 @@ public final class Warmer {
   /** Code that still allocates after this many probes never will stop, and its plain tier stays. */
   private static final int MAX_PROBES = 5000;
 
-  private static final int MAX_RACES = 1000;
-  private static final int RUNS_PER_RACE = 4;
+  /**
+   * Races that are still undecided this long after the last one began are lost: C2 has had its
+   * time.
+   */
+  private static final long RACE_NANOS = TimeUnit.SECONDS.toNanos(3);
 
   private static final Object LOCK = new Object();
 
@@ -51,6 +54,9 @@ public final class Warmer {
   private static @Nullable Thread thread;
   private static int waiters;
   private static volatile boolean suspended;
+
+  /** Only the thread uses it. */
+  private static long lastRaceBegan;
 
   private Warmer() {}
 
@@ -130,7 +136,7 @@ public final class Warmer {
 
   private static boolean attempt(Request request) {
     try {
-      return warm(request.job().get());
+      return warm(request.job().get(), request.dropped());
     } catch (RuntimeException | LinkageError e) {
       abandon("a kernel", e);
       return true;
@@ -156,14 +162,15 @@ public final class Warmer {
   }
 
   /** False if it was suspended first. */
-  private static boolean warm(Job job) {
+  private static boolean warm(Job job, Runnable dropped) {
     if (Boolean.getBoolean(SKIP)) {
       job.install().run();
       return true;
     }
-    Runnable rival = job.rival();
-    if (rival != null) {
-      return race(job, rival);
+    Race race = job.race();
+    if (race != null) {
+      advance(race, job, dropped);
+      return true;
     }
     ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     for (int probe = 0; probe < MAX_PROBES; probe++) {
@@ -186,30 +193,17 @@ public final class Warmer {
     return true;
   }
 
-  /** The fastest run of each counts, since the others were disturbed. */
-  private static boolean race(Job job, Runnable rival) {
-    long own = Long.MAX_VALUE;
-    long other = Long.MAX_VALUE;
-    for (int probe = 0; probe < MAX_RACES && !suspended; probe++) {
-      own = Math.min(own, fastest(job.exercise()));
-      other = Math.min(other, fastest(rival));
-      if (probe >= PROBES_BEFORE_PAUSING && own < other - other / 8) {
-        job.install().run();
-        return true;
-      }
-      LockSupport.parkNanos(probe < PROBES_BEFORE_PAUSING ? 0 : PAUSE_NANOS);
+  /** An undecided race goes to the back of the queue, so that all of them wait for C2 together. */
+  private static void advance(Race race, Job job, Runnable dropped) {
+    if (!race.hasBegun()) {
+      lastRaceBegan = System.nanoTime();
     }
-    return !suspended;
-  }
-
-  private static long fastest(Runnable code) {
-    long least = Long.MAX_VALUE;
-    for (int run = 0; run < RUNS_PER_RACE; run++) {
-      long start = System.nanoTime();
-      code.run();
-      least = Math.min(least, System.nanoTime() - start);
+    if (race.advance()) {
+      job.install().run();
+    } else if (System.nanoTime() - lastRaceBegan < RACE_NANOS) {
+      LockSupport.parkNanos(PAUSE_NANOS);
+      submit(new Request(() -> job, dropped));
     }
-    return least;
   }
 
   private static void abandon(Object subject, @Nullable Throwable cause) {

@@ -6,13 +6,14 @@ import dev.pantograph.compiler.internal.size.SizeTable;
 import dev.pantograph.compiler.internal.step.Plan;
 import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.graph.internal.value.Datum;
+import dev.pantograph.graph.internal.value.ValueType;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -103,11 +104,11 @@ public final class PlanRunner implements Program {
         sized = sized && (!generic || frame.arguments().get(i).equals(argument.type()));
       }
       if (!sized) {
-        frame.resize(
-            IntStream.of(parameters)
-                .mapToObj(id -> requireNonNull(frame.value(id)).type())
-                .toList(),
-            0);
+        ValueType[] types = new ValueType[parameters.length];
+        for (int i = 0; i < types.length; i++) {
+          types[i] = requireNonNull(frame.value(parameters[i])).type();
+        }
+        frame.resize(Arrays.asList(types), 0);
       }
       if (donated) {
         frame.adopt(parameters[0]);

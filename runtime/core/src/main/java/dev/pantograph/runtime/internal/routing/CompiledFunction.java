@@ -16,6 +16,7 @@ import dev.pantograph.runtime.PlacementPolicy;
 import dev.pantograph.runtime.internal.device.CompositeDevice;
 import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.device.DeviceRef;
+import dev.pantograph.runtime.internal.device.Executable;
 import dev.pantograph.runtime.internal.device.GenericFunction;
 import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.device.RecentlyUsed;
@@ -36,6 +37,7 @@ import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -60,7 +62,12 @@ public final class CompiledFunction implements Work {
       Schedule schedule,
       List<DeviceRef> results,
       List<Placement.Copy> copies,
-      @Nullable Whole whole) {}
+      @Nullable Whole whole) {
+    /** Null unless the key leaves sizes open. */
+    @Nullable Executable family() {
+      return whole != null && whole.program() instanceof Executable all ? all : null;
+    }
+  }
 
   /**
    * A function that is one program of one device.
@@ -68,16 +75,6 @@ public final class CompiledFunction implements Work {
    * @param keeps see {@link ScopedCall#mayKeep}
    */
   private record Whole(Program program, boolean keeps, HostCalls calls) {}
-
-  /**
-   * The calls on the host whose types differ only in sizes that the function leaves open. {@code
-   * function} is null if those cannot share code.
-   */
-  private record Family(
-      List<ValueType> types,
-      @Nullable GenericFunction function,
-      List<DeviceRef> results,
-      boolean keeps) {}
 
   private final String label;
   private final Supplier<String> name;
@@ -88,8 +85,13 @@ public final class CompiledFunction implements Work {
   /** The declared type of each input that leaves some sizes open; null for any other. */
   private final List<@Nullable TensorType> open;
 
-  private final RecentlyUsed<List<ValueType>, Family> families = new RecentlyUsed<>(CAPACITY);
-  private volatile @Nullable Family latestFamily;
+  /**
+   * For the calls on the host whose types differ only in open sizes. It is empty if those cannot
+   * share code.
+   */
+  private final RecentlyUsed<CompileKey, Optional<Compiled>> families =
+      new RecentlyUsed<>(CAPACITY);
+
   private final RecentlyUsed<List<ValueType>, Graph> graphs = new RecentlyUsed<>(CAPACITY);
   private final RecentlyUsed<CompileKey, Compiled> compiled = new RecentlyUsed<>(CAPACITY);
 
@@ -208,7 +210,13 @@ public final class CompiledFunction implements Work {
     List<@Nullable DeviceRef> locations = router.locate(inputs);
     locations.replaceAll(location -> location instanceof CustomDeviceAdapter<?> ? null : location);
     DeviceName real = router.customFor(request) != null ? DeviceName.any() : request;
-    find(new CompileKey(real, null, types, locations)).schedule().promote();
+    Compiled code = find(new CompileKey(real, null, types, locations));
+    Executable family = code.family();
+    if (family != null) {
+      family.promote(types);
+    } else {
+      code.schedule().promote();
+    }
   }
 
   private Compiled prepare(Binding binding, List<TensorHandle> inputs, Site site) {
@@ -227,62 +235,63 @@ public final class CompiledFunction implements Work {
   }
 
   private Compiled find(CompileKey call) {
-    Family family =
+    Optional<Compiled> family =
         open.size() == call.types().size() && !open.isEmpty() && isOnHost(call)
-            ? familyOf(call.types())
-            : null;
-    GenericFunction function = family == null ? null : family.function();
-    Program program = function == null ? null : function.programFor(call.types());
-    return family == null || program == null
-        ? compiled.get(call, this::compile)
-        : onHost(call, program, family.results(), family.keeps());
+            ? families.get(opened(call), this::generalize)
+            : Optional.empty();
+    return family.orElseGet(() -> compiled.get(call, this::compile));
   }
 
-  private Compiled onHost(
-      CompileKey call, Program program, List<DeviceRef> results, boolean keeps) {
+  private Compiled onHost(CompileKey call, Program program, Graph graph) {
     Device host = router.devices().host();
     return new Compiled(
         call,
         new OnOneDevice(host, program),
-        results,
+        Collections.nCopies(graph.results().size(), host),
         List.of(),
-        new Whole(program, keeps, new HostCalls(host)));
+        new Whole(program, ScopedCall.mayKeep(graph), new HostCalls(host)));
   }
 
-  private Family familyOf(List<ValueType> exact) {
-    List<ValueType> types = new ArrayList<>(exact);
+  private CompileKey opened(CompileKey call) {
+    List<ValueType> types = new ArrayList<>(call.types());
     for (int i = 0; i < types.size(); i++) {
-      TensorType declared = open.get(i);
-      if (declared != null && declared.isCompatibleWith(exact.get(i))) {
-        types.set(i, declared);
+      if (isOpenFor(i, types.get(i))) {
+        types.set(i, open.get(i));
       }
     }
-    Family family = latestFamily;
-    if (family == null || !family.types().equals(types)) {
-      family = families.get(types, this::generalize);
-      latestFamily = family;
-    }
-    return family;
+    return new CompileKey(call.request(), call.near(), types, call.locations());
+  }
+
+  private boolean isOpenFor(int input, ValueType exact) {
+    TensorType declared = open.get(input);
+    return declared != null && declared.isCompatibleWith(exact);
   }
 
   /**
    * Some ops import only with known sizes, and a call that is invalid is best explained with them.
    */
-  private Family generalize(List<ValueType> types) {
+  private Optional<Compiled> generalize(CompileKey calls) {
     Device host = router.devices().host();
+    Graph graph;
     try {
-      Graph graph = lower(types);
-      return new Family(
-          types,
-          staysOn(host, graph) ? new GenericFunction(graph, host, compileCount) : null,
-          Collections.nCopies(graph.results().size(), host),
-          ScopedCall.mayKeep(graph));
+      graph = lower(calls.types());
     } catch (PantographException failure) {
       if (failure.code() == Code.CANCELLED) {
         throw failure;
       }
-      return new Family(types, null, List.of(), true);
+      return Optional.empty();
     }
+    Executable family =
+        new Executable(
+            new GenericFunction(graph, host, compileCount),
+            types -> Limits.withinMemory("function " + label, () -> compileOnHost(lower(types))));
+    return staysOn(host, graph) ? Optional.of(onHost(calls, family, graph)) : Optional.empty();
+  }
+
+  private Program compileOnHost(Graph graph) {
+    Program program = Scheduler.programOf(router.devices().host(), graph);
+    compileCount.incrementAndGet();
+    return program;
   }
 
   private boolean isOnHost(CompileKey call) {
@@ -301,8 +310,10 @@ public final class CompiledFunction implements Work {
             && key.request().equals(site.device())
             && Objects.equals(key.near(), site.near());
     for (int i = 0; same && i < inputs.size(); i++) {
+      ValueType own = key.types().get(i);
+      ValueType exact = inputs.get(i).exactType();
       same =
-          key.types().get(i).equals(inputs.get(i).exactType())
+          (own instanceof TensorType ? own.isCompatibleWith(exact) : own.equals(exact))
               && key.locations().get(i) == router.locate(inputs.get(i));
     }
     return same;
@@ -315,36 +326,27 @@ public final class CompiledFunction implements Work {
   private Compiled placeAndCompile(CompileKey call) {
     Graph graph =
         router.options().checkNans() ? NanChecks.add(lower(call.types())) : lower(call.types());
-    Device host = router.devices().host();
-    Compiled code;
-    if (isOnHost(call) && staysOn(host, graph)) {
+    if (isOnHost(call) && staysOn(router.devices().host(), graph)) {
       // The usual case needs no placing, which spares its first call two passes.
-      code =
-          onHost(
-              call,
-              Scheduler.programOf(host, graph),
-              Collections.nCopies(graph.results().size(), host),
-              ScopedCall.mayKeep(graph));
-    } else {
-      Placement placed =
-          Placer.place(
-              graph,
-              call.locations(),
-              Site.NONE.on(call.request()).near(call.near()),
-              router.devices());
-      Schedule schedule = new Scheduler(router.services()).compile(placed.graph());
-      Whole whole =
-          schedule instanceof OnOneDevice one
-                  && !one.device().isHost()
-                  && placed.graph().parameters().size() == call.types().size()
-                  && placed.results().stream().allMatch(one.device()::equals)
-              ? new Whole(
-                  one.program(), ScopedCall.mayKeep(placed.graph()), new HostCalls(one.device()))
-              : null;
-      code = new Compiled(call, schedule, placed.results(), placed.copies(), whole);
+      return onHost(call, compileOnHost(graph), graph);
     }
+    Placement placed =
+        Placer.place(
+            graph,
+            call.locations(),
+            Site.NONE.on(call.request()).near(call.near()),
+            router.devices());
+    Schedule schedule = new Scheduler(router.services()).compile(placed.graph());
+    Whole whole =
+        schedule instanceof OnOneDevice one
+                && !one.device().isHost()
+                && placed.graph().parameters().size() == call.types().size()
+                && placed.results().stream().allMatch(one.device()::equals)
+            ? new Whole(
+                one.program(), ScopedCall.mayKeep(placed.graph()), new HostCalls(one.device()))
+            : null;
     compileCount.incrementAndGet();
-    return code;
+    return new Compiled(call, schedule, placed.results(), placed.copies(), whole);
   }
 
   private static boolean staysOn(Device device, Graph graph) {
@@ -360,15 +362,16 @@ public final class CompiledFunction implements Work {
   public int size() {
     return compiled.size()
         + families.values().stream()
-            .map(Family::function)
+            .flatMap(Optional::stream)
+            .map(Compiled::family)
             .filter(Objects::nonNull)
-            .mapToInt(GenericFunction::size)
+            .mapToInt(Executable::size)
             .sum();
   }
 
   public void clear() {
     latest = null;
-    latestFamily = null;
+
     families.clear();
     compiled.clear();
     graphs.clear();
