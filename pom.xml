@@ -39,6 +39,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <asm.version>9.11.1</asm.version>
+    <gson.version>2.14.0</gson.version>
     <protobuf.version>3.25.9</protobuf.version>
     <vector.flags>--add-modules jdk.incubator.vector --enable-native-access=ALL-UNNAMED</vector.flags>
     <!-- True in the modules that no program depends on. -->
@@ -256,7 +257,7 @@
                 <id>default-compile</id>
                 <configuration>
                   <compilerArgs combine.children="append">
-                    <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.pantograph -XepOpt:NullAway:UnannotatedSubPackages=dev.pantograph.proto,dev.pantograph.cluster.internal.wire</arg>
+                    <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.pantograph -XepOpt:NullAway:UnannotatedSubPackages=dev.pantograph.proto,dev.pantograph.cluster.internal.wire,dev.pantograph.savedmodel.internal.wire</arg>
                   </compilerArgs>
                 </configuration>
               </execution>

@@ -40,6 +40,11 @@
       <artifactId>pantograph-opencl</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.pantograph</groupId>
+      <artifactId>pantograph-examples</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>org.tensorflow</groupId>
       <artifactId>tensorflow-core-api</artifactId>
       <version>1.1.0</version>

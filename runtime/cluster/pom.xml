@@ -28,7 +28,7 @@
     <dependency>
       <groupId>com.google.code.gson</groupId>
       <artifactId>gson</artifactId>
-      <version>2.14.0</version>
+      <version>${gson.version}</version>
     </dependency>
     <dependency>
       <groupId>org.tensorflow</groupId>

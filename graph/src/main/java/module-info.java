@@ -40,7 +40,8 @@ module dev.pantograph.graph {
       dev.pantograph.runtime,
       dev.pantograph.savedmodel,
       dev.pantograph.tracing;
-  exports dev.pantograph.graph.internal.importing to
+  exports dev.pantograph.graph.internal.fourier to dev.pantograph.tracing;
+exports dev.pantograph.graph.internal.importing to
       dev.pantograph.cluster,
       dev.pantograph.draw,
       dev.pantograph.runtime,

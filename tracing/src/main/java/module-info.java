@@ -7,8 +7,7 @@ module dev.pantograph.tracing {
   exports dev.pantograph.tracing.internal.bytecode to
       dev.pantograph.runtime;
   exports dev.pantograph.tracing.internal.classfile to
-      dev.pantograph.runtime,
-      dev.pantograph.savedmodel;
+      dev.pantograph.runtime;
   exports dev.pantograph.tracing.internal.dispatch to
       dev.pantograph.draw,
       dev.pantograph.nd4j,
@@ -20,7 +19,8 @@ module dev.pantograph.tracing {
       dev.pantograph.runtime;
   exports dev.pantograph.tracing.internal.structure to
       dev.pantograph.nd4j,
-      dev.pantograph.runtime;
+      dev.pantograph.runtime,
+      dev.pantograph.savedmodel;
 
   uses dev.pantograph.tracing.internal.dispatch.Dispatcher;
   uses dev.pantograph.tracing.internal.dispatch.ForeignType;

@@ -17,6 +17,7 @@ import dev.pantograph.proto.internal.Feature;
 import dev.pantograph.runtime.CancellationManager;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.Numpy;
+import dev.pantograph.savedmodel.Safetensors;
 import dev.pantograph.savedmodel.SavedModel;
 import dev.pantograph.savedmodel.internal.bundle.BundleReader;
 import dev.pantograph.tracing.Ops;
@@ -124,6 +125,18 @@ enum FuzzTarget {
     @Override
     Stream<byte[]> seeds() {
       return files(FunctionEdits.CASES, ".in.npz").flatMap(zip -> Stream.of(zip, firstEntry(zip)));
+    }
+  },
+
+  SAFETENSORS {
+    @Override
+    void read(byte[] input, Path scratch) throws IOException {
+      Safetensors.read(Files.write(scratch.resolve("weights"), input));
+    }
+
+    @Override
+    Stream<byte[]> seeds() {
+      return files(ReferenceValuesTest.FOLDER, ".safetensors");
     }
   },
 

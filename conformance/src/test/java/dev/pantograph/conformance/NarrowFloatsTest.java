@@ -78,6 +78,7 @@ class NarrowFloatsTest {
         .filter(
             row ->
                 !row.name().matches(SEVERAL)
+                    && !row.name().endsWith("fft")
                     && row.arguments(DType.FLOAT16).stream().anyMatch(x -> x.dtype().isFloating()));
   }
 

@@ -98,7 +98,8 @@ final class OpSamples {
               sources(),
               control(),
               networks(),
-              selections())
+              selections(),
+              FormulaSamples.rows())
           .flatMap(List::stream)
           .toList();
 
@@ -481,11 +482,11 @@ final class OpSamples {
         .value();
   }
 
-  private static Sample row(String name, Input x, UnaryOperator<Tensor> function) {
+  static Sample row(String name, Input x, UnaryOperator<Tensor> function) {
     return new Sample(name, List.of(x), in -> List.of(function.apply(in.get(0))));
   }
 
-  private static Sample row(String name, Input x, Input y, BinaryOperator<Tensor> function) {
+  static Sample row(String name, Input x, Input y, BinaryOperator<Tensor> function) {
     return new Sample(name, List.of(x, y), in -> List.of(function.apply(in.get(0), in.get(1))));
   }
 
@@ -497,7 +498,7 @@ final class OpSamples {
             .cast(dtype);
   }
 
-  private static Input fixed(Tensor value) {
+  static Input fixed(Tensor value) {
     return (dtype, random) -> value;
   }
 }

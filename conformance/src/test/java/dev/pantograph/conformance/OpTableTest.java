@@ -56,7 +56,8 @@ class OpTableTest {
   /**
    * They are no functions of one device's tensors, and have a table of their own in CollectiveTest.
    */
-  private static final Set<String> COLLECTIVES = Set.of("allReduce", "allGather", "broadcastFrom");
+  private static final Set<String> COLLECTIVES =
+      Set.of("allReduce", "allGather", "broadcastFrom", "componentIndex");
 
   private static final Context PLAIN = Context.builder().interpreted(true).build();
 
@@ -108,6 +109,9 @@ class OpTableTest {
     for (Node node : graph.nodes()) {
       seen.add(node.op() instanceof Enum<?> ? node.op() : node.op().getClass());
       node.op().regions().forEach(region -> collect(region, seen));
+      if (node.op() instanceof Call call && call.gradient() != null) {
+        collect(call.gradient(), seen);
+      }
     }
   }
 

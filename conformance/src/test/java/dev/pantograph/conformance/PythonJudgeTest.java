@@ -1,6 +1,7 @@
 package dev.pantograph.conformance;
 
 import static dev.pantograph.conformance.Agreement.assertAgree;
+import static dev.pantograph.tracing.Ops.allReduce;
 import static dev.pantograph.tracing.Ops.range;
 import static dev.pantograph.tracing.Ops.sin;
 import static dev.pantograph.tracing.Ops.stack;
@@ -14,12 +15,15 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.graph.GraphFunction;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.Numpy;
+import dev.pantograph.runtime.ParallelDevice;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.Ops;
+import dev.pantograph.tracing.Reducer;
 import dev.pantograph.tracing.Step;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Transforms;
 import dev.pantograph.tracing.Variable;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -59,11 +63,53 @@ class PythonJudgeTest {
     context.close();
   }
 
-  private static String python() {
+  static String python() {
     String python = System.getenv("PANTOGRAPH_PYTHON");
     Assumptions.assumeTrue(
         python != null, "PANTOGRAPH_PYTHON does not name a Python with TensorFlow.");
     return python;
+  }
+
+  static void run(String python, String script, Path folder)
+      throws IOException, InterruptedException {
+    Path log = folder.resolve("log");
+    Process process =
+        new ProcessBuilder(python, "src/test/python/" + script, folder.toString())
+            .redirectErrorStream(true)
+            .redirectOutput(log.toFile())
+            .start();
+    assertThat(process.waitFor()).as(Files.readString(log)).isZero();
+  }
+
+  @Test
+  @Lengthy
+  void aDataParallelStepRunsOnPackedVariables() throws Exception {
+    String python = python();
+    ParallelDevice parallel = ParallelDevice.create(context, "CPU:0", "CPU:1");
+    Variable w = parallel.run(() -> Variable.of(zeros(2)));
+    Fn<Tensor, Tensor> step =
+        x -> {
+          w.assignAdd(allReduce(parallel.shard(x)));
+          w.assignSub(allReduce(w, Reducer.MEAN).mul(3));
+          return parallel.unpack(w.read()).get(1);
+        };
+    Tensor x = Tensor.of(new float[] {1, 2, 4, 8});
+    Tensor expected = Tensor.of(new float[] {-10, -20});
+    add(
+        "a data-parallel step",
+        context.jit(step).traceFor(x),
+        x,
+        List.of(Way.BY_NAME),
+        Map.of(
+            "wiring",
+            Tensor.of(new int[][] {{-1, -1}, {0, 1}}),
+            "variables",
+            zeros(2, 2),
+            "devices",
+            range(2)),
+        expected,
+        stack(expected, expected));
+    judge(python);
   }
 
   @Test
@@ -218,13 +264,7 @@ class PythonJudgeTest {
 
   @SuppressWarnings("EnumOrdinal")
   private void judge(String python) throws Exception {
-    Path log = folder.resolve("log");
-    Process process =
-        new ProcessBuilder(python, "src/test/python/run_exports.py", folder.toString())
-            .redirectErrorStream(true)
-            .redirectOutput(log.toFile())
-            .start();
-    assertThat(process.waitFor()).as(Files.readString(log)).isZero();
+    run(python, "run_exports.py", folder);
     assertAll(
         expectations.stream()
             .flatMap(

@@ -194,6 +194,31 @@ public final class Nn {
         });
   }
 
+  /**
+   * {@code softmax(query keyᵀ / sqrt(width)) value}, over {@code [batch, heads, steps, width]}. The
+   * batches and heads broadcast, and the query may have other steps than the key and the value. Its
+   * memory grows linearly with the steps, and so does that of its gradient.
+   */
+  public static Tensor attention(Tensor query, Tensor key, Tensor value) {
+    return new Attention(query, key, value).unmasked();
+  }
+
+  /**
+   * The mask is booleans that broadcast to {@code [batch, heads, queries, keys]}, and false hides a
+   * key. A query that sees no key gives zeros.
+   */
+  public static Tensor attention(Tensor query, Tensor key, Tensor value, Tensor mask) {
+    return new Attention(query, key, value).masked(mask);
+  }
+
+  /**
+   * Each query sees the keys up to its own step. With fewer queries than keys, they are the last
+   * steps, so the last query sees every key.
+   */
+  public static Tensor causalAttention(Tensor query, Tensor key, Tensor value) {
+    return new Attention(query, key, value).causal();
+  }
+
   /** Zeroes each element with probability {@code rate}, and scales the rest to keep the mean. */
   public static Tensor dropout(Tensor x, double rate, RandomKey key) {
     require(

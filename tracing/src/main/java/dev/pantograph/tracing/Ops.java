@@ -11,6 +11,7 @@ import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.formula.Selections;
 import dev.pantograph.graph.internal.formula.Selections.BadIndices;
 import dev.pantograph.graph.internal.formula.Sizes;
+import dev.pantograph.graph.internal.formula.Statistics;
 import dev.pantograph.graph.internal.importing.TextRules;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.op.Binary;
@@ -31,9 +32,11 @@ import dev.pantograph.tracing.internal.dispatch.GroupHandle;
 import dev.pantograph.tracing.internal.dispatch.JavaArrays;
 import dev.pantograph.tracing.internal.dispatch.Literals;
 import dev.pantograph.tracing.internal.dispatch.Scope;
+import dev.pantograph.tracing.internal.dispatch.SourceLines;
 import dev.pantograph.tracing.internal.structure.Branches;
 import dev.pantograph.tracing.internal.structure.Loops;
 import dev.pantograph.tracing.internal.structure.Scan;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -137,6 +140,41 @@ public final class Ops {
   public static Tensor range(Tensor start, Tensor limit, Tensor step) {
     return Dispatch.roundedOnce(
         List.of(start, limit, step), in -> Indexing.range(in.get(0), in.get(1), in.get(2)));
+  }
+
+  /** The float32 identity matrix. */
+  public static Tensor eye(int size) {
+    return eye(DType.FLOAT32, size);
+  }
+
+  /** The identity matrix in any numeric dtype, or as booleans. */
+  public static Tensor eye(DType dtype, int size) {
+    SourceLines.require(size >= 0, "the size of eye must be at least 0, not %d.", size);
+    Tensor positions = range(size);
+    return positions.expandDims(1).eq(positions).cast(dtype);
+  }
+
+  /**
+   * Evenly spaced float32 numbers, of which the first is {@code start} and the last {@code stop}.
+   */
+  public static Tensor linspace(double start, double stop, int count) {
+    return linspace(DType.FLOAT32, start, stop, count);
+  }
+
+  /** The same in any numeric dtype. Integers are rounded down. */
+  public static Tensor linspace(DType dtype, double start, double stop, int count) {
+    SourceLines.require(
+        count >= 0 && (dtype.isFloating() || dtype.isInteger()),
+        "linspace needs a numeric dtype and a count of at least 0, not %s and %d.",
+        dtype,
+        count);
+    HostArray values = HostArray.zeros(TensorType.of(dtype, count));
+    double step = (stop - start) / Math.max(1, count - 1);
+    for (int i = 0; i < count; i++) {
+      double value = i > 0 && i == count - 1 ? stop : start + i * step;
+      values.setDouble(i, dtype.isFloating() ? value : Math.floor(value));
+    }
+    return Literals.of(values);
   }
 
   /** The shape as an int32 vector. */
@@ -448,6 +486,35 @@ public final class Ops {
     return Dispatch.apply(x, value -> Numerics.along(value, axis, Composite.LOG_SOFTMAX));
   }
 
+  /**
+   * The Euclidean length along the axes given, or of everything. Where it is 0, so is the gradient.
+   */
+  public static Tensor norm(Tensor x, int... axes) {
+    return statistic(Statistics.NORM, x, axes, false);
+  }
+
+  /** With {@code keepDims}, the axis stays with size 1, so that the result broadcasts against x. */
+  public static Tensor norm(Tensor x, int axis, boolean keepDims) {
+    return statistic(Statistics.NORM, x, new int[] {axis}, keepDims);
+  }
+
+  /**
+   * {@code log(exp(x).sum(axes))}, without overflow. It is minus infinity where all elements are.
+   */
+  public static Tensor logSumExp(Tensor x, int... axes) {
+    return statistic(Statistics.LOG_SUM_EXP, x, axes, false);
+  }
+
+  /** With {@code keepDims}, the axis stays with size 1, so that the result broadcasts against x. */
+  public static Tensor logSumExp(Tensor x, int axis, boolean keepDims) {
+    return statistic(Statistics.LOG_SUM_EXP, x, new int[] {axis}, keepDims);
+  }
+
+  private static Tensor statistic(Statistics kind, Tensor x, int[] axes, boolean keepDims) {
+    return Dispatch.apply(
+        x, value -> kind.of(value, Arrays.stream(axes).asLongStream().toArray(), keepDims));
+  }
+
   /** Running sums. */
   public static Tensor cumsum(Tensor x, int axis) {
     return cumsum(x, axis, false, false);
@@ -528,6 +595,27 @@ public final class Ops {
     return Dispatch.apply(x, value -> Layouts.reverse(value, axis));
   }
 
+  /**
+   * Moves the elements {@code shift} places along an axis. Those that leave at one end come back at
+   * the other.
+   */
+  public static Tensor roll(Tensor x, int shift, int axis) {
+    return Dispatch.apply(x, value -> Layouts.roll(value, value.index(shift), axis));
+  }
+
+  /**
+   * The matrices of the last two axes, with zeros above a diagonal. The main diagonal is 0, and
+   * those above it are positive.
+   */
+  public static Tensor tril(Tensor x, int diagonal) {
+    return Dispatch.apply(x, value -> Selections.triangle(value, true, diagonal));
+  }
+
+  /** Like {@link #tril}, with zeros below the diagonal. */
+  public static Tensor triu(Tensor x, int diagonal) {
+    return Dispatch.apply(x, value -> Selections.triangle(value, false, diagonal));
+  }
+
   /** Repeats the tensor, with one count for each axis. */
   public static Tensor tile(Tensor x, long... counts) {
     return Dispatch.apply(x, value -> Layouts.tile(value, Sizes.entries(value.indices(counts))));
@@ -559,6 +647,16 @@ public final class Ops {
         x,
         indices,
         (value, picks) -> value.apply(new Gather(ShapeRules.axis(axis, value.rank()), 0), picks));
+  }
+
+  /**
+   * Picks from each line along an axis by that line's own indices. They have as many axes as x, of
+   * which the others broadcast. A negative index counts from the end, and one out of range is an
+   * error.
+   */
+  public static Tensor takeAlongAxis(Tensor x, Tensor indices, int axis) {
+    return Dispatch.apply(
+        x, indices, (value, picks) -> Selections.takeAlongAxis(value, picks, axis));
   }
 
   /** x with each row of {@code updates} added to the row that its index names. */
@@ -649,8 +747,8 @@ public final class Ops {
   }
 
   /**
-   * NumPy's {@code einsum}, such as {@code einsum("bij,bjk->bik", a, b)}. Operands are contracted
-   * from the left.
+   * NumPy's {@code einsum}, such as {@code einsum("bij,bjk->bik", a, b)}. Of three or more
+   * operands, it first multiplies those that leave the least work.
    */
   public static Tensor einsum(String equation, Tensor... operands) {
     return Dispatch.roundedOnce(List.of(operands), in -> Einsum.of(equation, in));
@@ -759,6 +857,11 @@ public final class Ops {
   public static Tensor broadcastFrom(Tensor x, int source) {
     return GroupHandle.apply(
         x, (own, group, rank) -> Exchanges.broadcast(own, group, rank.eq(source)));
+  }
+
+  /** The position of each component of a parallel device, as an int32 scalar on that component. */
+  public static Tensor componentIndex() {
+    return GroupHandle.RANK.add(0);
   }
 
   // Devices and raw ops

@@ -1,11 +1,12 @@
 package dev.pantograph.tracing;
 
 import static dev.pantograph.graph.internal.Errors.invalidArgument;
-import static dev.pantograph.graph.internal.Errors.require;
+import static dev.pantograph.tracing.internal.dispatch.SourceLines.require;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.ir.Precision;
+import dev.pantograph.tracing.internal.dispatch.Components;
 import dev.pantograph.tracing.internal.dispatch.SourceLines;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import dev.pantograph.tracing.internal.dispatch.VariableHandle;
@@ -32,8 +33,12 @@ final class Optimizers {
         "a learning rate must be a floating-point scalar, not %s%s.",
         rate.dtype(),
         rate.shape());
-    TensorHandle.unread(rate).outliveScopes();
     return rate;
+  }
+
+  /** Checks a rate that an optimizer is to hold on to. */
+  static void keep(Tensor rate) {
+    TensorHandle.unread(rate(rate)).outliveScopes();
   }
 
   static double decay(String name, double value) {
@@ -46,8 +51,14 @@ final class Optimizers {
     return variables.stream().map(Optimizers::slot).toList();
   }
 
+  /** An int64 zero that can be used together with the variables. */
+  static Variable counter(List<Variable> variables) {
+    return Components.beside(variables, () -> Variable.of(Tensor.scalar(0L)));
+  }
+
   private static Variable slot(Variable variable) {
-    Variable slot = Variable.of(widened(Ops.zerosLike(variable)));
+    Variable slot =
+        Components.likewise(variable, () -> Variable.of(widened(Ops.zerosLike(variable))));
     ((VariableHandle) slot).serve(variable);
     return slot;
   }

@@ -7,9 +7,15 @@ import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.formula.Layouts;
 import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.ir.Precision;
+import dev.pantograph.graph.internal.op.ArgReduce;
 import dev.pantograph.graph.internal.op.Binary;
+import dev.pantograph.graph.internal.op.Identity;
 import dev.pantograph.graph.internal.op.RandomDraw;
+import dev.pantograph.graph.internal.op.Reduction;
+import dev.pantograph.graph.internal.op.Unary;
 import dev.pantograph.tracing.internal.dispatch.Dispatch;
+import dev.pantograph.tracing.internal.dispatch.SourceLines;
 import java.util.List;
 
 /**
@@ -41,6 +47,23 @@ public record RandomKey(Tensor state) {
         new RandomKey(
             Dispatch.apply(state, x -> x.apply(Binary.XOR, x.indices(0, Long.MIN_VALUE, 0))));
     return Ops.unstack(apart.bits(DType.INT64, count, 3), 0).stream().map(RandomKey::new).toList();
+  }
+
+  /**
+   * A key for an integer scalar. Those of different integers are independent of each other, of this
+   * key's own draws, and of the keys that it {@link #split splits} into.
+   */
+  public RandomKey foldIn(Tensor index) {
+    // As in split, a high bit of the counter leads to a part of the stream that nothing else uses.
+    RandomKey apart =
+        new RandomKey(Dispatch.apply(state, x -> x.apply(Binary.XOR, x.indices(0, 1L << 62, 0))));
+    RandomKey own =
+        new RandomKey(
+            Dispatch.apply(
+                apart.bits(DType.INT64, 3),
+                index,
+                (base, i) -> base.apply(Binary.XOR, Sizes.scalar(i).mul(base.indices(0, 1, 0)))));
+    return new RandomKey(own.bits(DType.INT64, 3));
   }
 
   /** Float32 numbers in [0, 1). */
@@ -84,6 +107,43 @@ public record RandomKey(Tensor state) {
     return bits(DType.INT64, sizes)
         .floorMod(bound)
         .cast(DType.INT32); // From 64 bits, the bias is under 2^-33.
+  }
+
+  /**
+   * For each line along the last axis, an int32 class that is drawn with the probabilities {@code
+   * softmax(logits)}. A class whose logit is minus infinity is never drawn, and a line with no
+   * other is an error.
+   */
+  public Tensor categorical(Tensor logits) {
+    return Dispatch.apply(state, logits, RandomKey::categorical);
+  }
+
+  /** The largest of the logits, once each has been given Gumbel noise. */
+  private static Expr categorical(Expr state, Expr logits) {
+    require(
+        logits.dtype().isFloating() && logits.rank() > 0,
+        "categorical of %s: it takes floating-point logits, with the classes along the last axis.",
+        logits.type());
+    Expr wide = Precision.widened(logits).apply(Identity.STOP_GRADIENT);
+    Expr largest = wide.reduceLast(Reduction.MAX);
+    Layouts.check(
+        largest.gt(Double.NEGATIVE_INFINITY).reshape(-1).reduce(Reduction.ALL, List.of(0), false),
+        "categorical: a line of logits has a NaN, or no class that can be drawn.");
+    // Half a step above each uniform number keeps the noise finite.
+    Expr uniform =
+        draw(new RandomDraw(RandomDraw.Distribution.UNIFORM, wide.dtype()), state, wide.sizes())
+            .add(wide.dtype() == DType.FLOAT64 ? 0x1p-53 : 0x1p-24);
+    return wide.eq(largest)
+        .select(wide.like(0), wide.sub(largest))
+        .sub(uniform.apply(Unary.LOG).neg().apply(Unary.LOG))
+        .apply(new ArgReduce(true, wide.rank() - 1))
+        .cast(DType.INT32);
+  }
+
+  /** The int32 numbers from 0 up to, but not including, {@code size}, in a random order. */
+  public Tensor permutation(int size) {
+    SourceLines.require(size >= 0, "the size of a permutation must be at least 0, not %d.", size);
+    return Ops.argsort(bits(DType.INT64, size), 0);
   }
 
   private Tensor draw(RandomDraw.Distribution distribution, DType dtype, long[] sizes) {

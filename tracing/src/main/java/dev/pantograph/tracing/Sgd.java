@@ -1,12 +1,13 @@
 package dev.pantograph.tracing;
 
+import dev.pantograph.tracing.internal.dispatch.Components;
 import java.util.List;
 import java.util.function.Supplier;
 
 /**
  * Gradient descent with momentum: {@code v = momentum * v + gradient}, then {@code w -= rate * v}.
  */
-public final class Sgd {
+public final class Sgd implements Optimizer {
   private final List<Variable> variables;
   private final Supplier<Tensor> rate;
   private final double momentum;
@@ -28,7 +29,7 @@ public final class Sgd {
    */
   public Sgd(List<Variable> variables, Tensor rate, double momentum) {
     this(variables, () -> rate, momentum);
-    Optimizers.rate(rate);
+    Optimizers.keep(rate);
   }
 
   private Sgd(List<Variable> variables, Supplier<Tensor> rate, double momentum) {
@@ -38,24 +39,28 @@ public final class Sgd {
     this.velocities = momentum == 0 ? List.of() : Optimizers.slots(variables);
   }
 
-  /** Takes one step. A variable without a gradient is left alone. */
+  @Override
   public void apply(Gradients gradients) {
     for (int i : Optimizers.withGradients(variables, gradients)) {
-      Tensor step = Optimizers.widened(gradients.get(variables.get(i)));
-      if (momentum != 0) {
-        step = velocities.get(i).mul(momentum).add(step);
-        velocities.get(i).assign(step);
-      }
-      variables
-          .get(i)
-          .assignSub(Optimizers.rounded(step.mul(rate.get().cast(step.dtype())), variables.get(i)));
+      Components.onEach(variables.get(i), () -> update(i, gradients.get(variables.get(i))));
     }
+  }
+
+  private void update(int position, Tensor gradient) {
+    Tensor step = Optimizers.widened(gradient);
+    if (momentum != 0) {
+      step = velocities.get(position).mul(momentum).add(step);
+      velocities.get(position).assign(step);
+    }
+    Variable variable = variables.get(position);
+    variable.assignSub(Optimizers.rounded(step.mul(rate.get().cast(step.dtype())), variable));
   }
 
   /**
    * The optimizer's own variables: the velocities, if it has momentum. That of a 16-bit variable is
    * float32.
    */
+  @Override
   public List<Variable> state() {
     return velocities;
   }

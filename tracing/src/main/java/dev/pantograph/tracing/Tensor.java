@@ -9,6 +9,7 @@ import dev.pantograph.graph.internal.formula.Indexing;
 import dev.pantograph.graph.internal.formula.Layouts;
 import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.formula.Sizes;
+import dev.pantograph.graph.internal.formula.Statistics;
 import dev.pantograph.graph.internal.formula.Subscript;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.op.ArgReduce;
@@ -16,6 +17,7 @@ import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Identity;
 import dev.pantograph.graph.internal.op.Reduction;
+import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.op.Unary;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.ShapeRules;
@@ -730,6 +732,35 @@ public sealed interface Tensor extends Iterable<Tensor> permits TensorHandle, Va
     return mean(new int[] {axis}, keepDims);
   }
 
+  /**
+   * The mean squared distance from the mean, of a floating-point tensor. It divides by the count,
+   * not by one less.
+   */
+  default Tensor variance(int... axes) {
+    return Dispatch.apply(this, x -> Statistics.VARIANCE.of(x, widen(axes), false));
+  }
+
+  /**
+   * With {@code keepDims}, the axis stays with size 1, so that the result broadcasts against this
+   * tensor.
+   */
+  default Tensor variance(int axis, boolean keepDims) {
+    return Dispatch.apply(this, x -> Statistics.VARIANCE.of(x, new long[] {axis}, keepDims));
+  }
+
+  /** The square root of the {@link #variance}. Where that is 0, so is the gradient. */
+  default Tensor std(int... axes) {
+    return Dispatch.apply(this, x -> Statistics.DEVIATION.of(x, widen(axes), false));
+  }
+
+  /**
+   * With {@code keepDims}, the axis stays with size 1, so that the result broadcasts against this
+   * tensor.
+   */
+  default Tensor std(int axis, boolean keepDims) {
+    return Dispatch.apply(this, x -> Statistics.DEVIATION.of(x, new long[] {axis}, keepDims));
+  }
+
   /** The first index of the largest element along an axis, as int64. NaN is passed over. */
   default Tensor argmax(int axis) {
     return Dispatch.apply(this, x -> x.apply(new ArgReduce(true, ShapeRules.axis(axis, x.rank()))));
@@ -809,6 +840,11 @@ public sealed interface Tensor extends Iterable<Tensor> permits TensorHandle, Va
                     : LongStream.range(0, x.rank()).map(axis -> ~axis).toArray()));
   }
 
+  /** Exchanges two axes. */
+  default Tensor swapAxes(int first, int second) {
+    return Dispatch.apply(this, x -> Layouts.swapAxes(x, first, second));
+  }
+
   /**
    * {@code x[i, j, ...]}: drops one leading axis for each index. A negative index counts from the
    * end.
@@ -850,6 +886,51 @@ public sealed interface Tensor extends Iterable<Tensor> permits TensorHandle, Va
     return Dispatch.apply(
         List.of(this, start, stop),
         in -> Indexing.span(in.get(0), axis, Sizes.scalar(in.get(1)), Sizes.scalar(in.get(2))));
+  }
+
+  /**
+   * A copy in which the part that {@link #get(String)} would give is {@code value}, which is
+   * broadcast. A variable is not changed.
+   */
+  default Tensor with(String subscripts, Tensor value) {
+    return update(Scatter.SCATTER_REPLACE, subscripts, value);
+  }
+
+  /**
+   * A copy in which the row at an integer scalar is {@code value}, which is broadcast. A negative
+   * index counts from the end, and one out of range is an error.
+   */
+  default Tensor with(Tensor index, Tensor value) {
+    return Dispatch.apply(
+        List.of(this, index, value),
+        in ->
+            Indexing.update(
+                Scatter.SCATTER_REPLACE,
+                in.get(0),
+                List.of(new Subscript.At(Sizes.scalar(in.get(1)))),
+                in.get(2)));
+  }
+
+  /** Like {@link #with(String, Tensor)}, but {@code value} is added to that part. */
+  default Tensor withAdded(String subscripts, Tensor value) {
+    return update(Scatter.SCATTER_ADD, subscripts, value);
+  }
+
+  /**
+   * A copy that has {@code value} from {@code start} on along an axis. The start is an integer
+   * scalar, and counts from the end if negative. A value that would reach past the end is an error.
+   */
+  default Tensor withSlice(int axis, Tensor start, Tensor value) {
+    return Dispatch.apply(
+        List.of(this, start, value),
+        in -> Indexing.updateSpan(in.get(0), axis, Sizes.scalar(in.get(1)), in.get(2)));
+  }
+
+  private Tensor update(Scatter op, String subscripts, Tensor value) {
+    return Dispatch.apply(
+        this,
+        value,
+        (x, part) -> Indexing.update(op, x, Indexing.parse(x.emitter(), subscripts), part));
   }
 
   private Tensor reduce(int[] axes, boolean keepDims, Reduction kind) {

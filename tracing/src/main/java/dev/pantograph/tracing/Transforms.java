@@ -5,6 +5,7 @@ import dev.pantograph.tracing.internal.dispatch.Dispatch;
 import dev.pantograph.tracing.internal.transform.CustomGradient;
 import dev.pantograph.tracing.internal.transform.Derivatives;
 import dev.pantograph.tracing.internal.transform.Mapping;
+import dev.pantograph.tracing.internal.transform.Recomputation;
 
 /**
  * Functions from functions. They compose in any order and to any depth, eagerly and inside a trace.
@@ -32,6 +33,15 @@ public final class Transforms {
   /** A function's result together with its gradient, from one forward pass. */
   public static <P> Fn<P, ValueAndGrad<P>> valueAndGrad(Fn<P, Tensor> function) {
     return at -> Derivatives.valueAndGrad(function, at);
+  }
+
+  /**
+   * Like {@link #valueAndGrad}, for a function that also gives something else, such as metrics.
+   * That is passed on, and is not differentiated.
+   */
+  public static <P, A> Fn<P, WithAux<ValueAndGrad<P>, A>> valueAndGradWithAux(
+      Fn<P, WithAux<Tensor, A>> function) {
+    return at -> Derivatives.valueAndGradWithAux(function, at);
   }
 
   /** A function's result, and how fast that changes as its argument moves along {@code tangent}. */
@@ -64,6 +74,15 @@ public final class Transforms {
   /** Maps over axis {@code in}, and stacks along axis {@code out}. */
   public static <A, R> Fn<A, R> vmap(Fn<A, R> function, int in, int out) {
     return argument -> Mapping.apply(function, argument, in, out);
+  }
+
+  /**
+   * The same function, whose intermediate values are computed again for its gradient instead of
+   * being kept. That trades time for memory. Its effects and its reads of variables happen once, so
+   * its random draws are the same. Under a tape it is traced, even in eager code.
+   */
+  public static <A, R> Fn<A, R> remat(Fn<A, R> function) {
+    return argument -> Recomputation.apply(function, argument);
   }
 
   /** The same value, through which no gradient flows. */

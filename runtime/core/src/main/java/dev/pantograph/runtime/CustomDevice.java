@@ -51,6 +51,15 @@ public interface CustomDevice<P> {
   }
 
   /**
+   * If the device does nothing but run each op on several others, with {@link Operation#runOnAll},
+   * their full names. A traced method can then pack, unpack and place ops on it, and becomes one
+   * function on those others.
+   */
+  default List<DeviceName> components() {
+    return List.of();
+  }
+
+  /**
    * One op or call. Only Pantograph implements this interface, and later releases may add to it.
    */
   interface Operation<P> {

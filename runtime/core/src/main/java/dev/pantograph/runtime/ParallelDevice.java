@@ -10,6 +10,7 @@ import dev.pantograph.tracing.Variable;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
@@ -19,8 +20,9 @@ import java.util.stream.IntStream;
  * other input must be packed, replicated or sharded first. The components' shapes may differ. It is
  * safe to share between threads, whose calls overlap.
  *
- * <p>Its methods are for eager code. A traced function that is called on it runs once for each
- * component, and can use {@link Ops#allReduce}.
+ * <p>There are two ways to compile for it. A traced function that is called on it runs once for
+ * each component, and can use {@link Ops#allReduce}. A traced method that uses its methods becomes
+ * one function on all the components, whose variables are packed inputs.
  */
 public final class ParallelDevice {
   private static final String PREFIX = "/job:localhost/replica:0/task:0/device:CUSTOM:";
@@ -30,7 +32,11 @@ public final class ParallelDevice {
   private final CustomDevice.Registration<ParallelHooks.Parts> registration;
 
   private ParallelDevice(Context context, String name, List<String> components) {
-    requireEager();
+    if (TracingContext.current().isTracing()) {
+      throw new PantographException(
+          Code.UNIMPLEMENTED,
+          "a parallel device cannot be made inside a trace. Make it beforehand.");
+    }
     if (components.isEmpty()) {
       throw new PantographException(
           Code.INVALID_ARGUMENT, "a parallel device needs at least one component.");
@@ -83,7 +89,6 @@ public final class ParallelDevice {
    * have a value on each component.
    */
   public <R> R run(Supplier<R> body) {
-    requireEager();
     return context.call(() -> Ops.onDevice(name().toString(), body));
   }
 
@@ -128,14 +133,7 @@ public final class ParallelDevice {
 
   /** Splits an axis among the components. If it does not divide, the first ones get one more. */
   public Tensor shard(Tensor tensor, int axis) {
-    requireEager();
-    long length = tensor.shape().dim(axis);
-    int count = components.size();
-    long[] sizes =
-        IntStream.range(0, count)
-            .mapToLong(i -> length / count + (i < length % count ? 1 : 0))
-            .toArray();
-    Iterator<Tensor> shards = beside(tensor, () -> Ops.split(tensor, sizes, axis)).iterator();
+    Iterator<Tensor> shards = beside(tensor, () -> split(tensor, axis)).iterator();
     return pack(
         components.stream()
             .map(
@@ -146,9 +144,31 @@ public final class ParallelDevice {
             .toList());
   }
 
+  private List<Tensor> split(Tensor tensor, int axis) {
+    int count = components.size();
+    if (tensor.shape().isKnown(axis) || !TracingContext.current().isTracing()) {
+      long length = tensor.shape().dim(axis);
+      return Ops.split(
+          tensor,
+          IntStream.range(0, count)
+              .mapToLong(i -> length / count + (i < length % count ? 1 : 0))
+              .toArray(),
+          axis);
+    }
+    Tensor length = tensor.size(axis);
+    IntFunction<Tensor> start =
+        i -> length.floorDiv(count).mul(i).add(Ops.minimum(length.floorMod(count), i));
+    return IntStream.range(0, count)
+        .mapToObj(i -> tensor.slice(axis, start.apply(i), start.apply(i + 1)))
+        .toList();
+  }
+
   /** Works where a tensor is, even inside {@link #run}. */
   private <R> R beside(Tensor tensor, Supplier<R> body) {
-    return context.call(() -> Ops.onDevice(tensor.device().toString(), body));
+    // A trace may not know where that is.
+    DeviceName device =
+        tensor.device().equals(DeviceName.any()) ? components.get(0) : tensor.device();
+    return context.call(() -> Ops.onDevice(device.toString(), body));
   }
 
   private Optional<ParallelDevice> nested(DeviceName component) {
@@ -157,15 +177,6 @@ public final class ParallelDevice {
         .map(CustomDevice.Registration::device)
         .filter(ParallelHooks.class::isInstance)
         .map(hooks -> ((ParallelHooks) hooks).owner());
-  }
-
-  private static void requireEager() {
-    if (TracingContext.current().isTracing()) {
-      throw new PantographException(
-          Code.UNIMPLEMENTED,
-          "a parallel device cannot be used inside a trace. Call the traced function on it"
-              + " instead.");
-    }
   }
 
   @Override

@@ -125,6 +125,11 @@ record ParallelHooks(ParallelDevice owner) implements CustomDevice<ParallelHooks
   }
 
   @Override
+  public List<DeviceName> components() {
+    return owner.components();
+  }
+
+  @Override
   public List<Tensor> unpack(Parts parts) {
     return parts.tensors();
   }

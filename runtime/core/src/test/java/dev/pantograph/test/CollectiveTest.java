@@ -134,7 +134,7 @@ class CollectiveTest extends WithDevices {
   @Test
   void anAbortEndsCollectivesUntilItIsReset() {
     Tensor waiting = context.newAsyncExecutor().call(() -> sumAmong(2, scalar(1)));
-    waitUntil(() -> context.cacheStats().activeRendezvous() > 1);
+    waitUntil(() -> context.cacheStats().activeRendezvous() > 0);
     context.abortCollectives(Code.UNAVAILABLE, "peer down");
     assertFails(Code.UNAVAILABLE, waiting::floatValue, "peer down");
     assertFails(Code.UNAVAILABLE, () -> allReduce(pair(1, 2)), "peer down");

@@ -24,6 +24,7 @@ import dev.pantograph.runtime.ParallelDevice;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.GradientTape;
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.TracingContext;
 import dev.pantograph.tracing.Variable;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -224,7 +225,9 @@ class ParallelDeviceTest extends WithDevices {
         pair(4, 0),
         gradient -> assertParts(parallel, gradient, 5, 0));
     assertFails(
-        Code.UNIMPLEMENTED, () -> context.jit(parallel::replicate).apply(scalar(1)), "trace");
+        Code.UNIMPLEMENTED,
+        () -> TracingContext.create("byHand").call(() -> parallel.replicate(scalar(1))),
+        "traced method");
   }
 
   @Test

@@ -11,18 +11,17 @@ import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.savedmodel.internal.bundle.BundleReader;
 import dev.pantograph.savedmodel.internal.bundle.BundleWriter;
 import dev.pantograph.savedmodel.internal.model.Mismatches;
-import dev.pantograph.savedmodel.internal.model.VariableFinder;
-import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.TracingContext;
-import dev.pantograph.tracing.internal.dispatch.Literals;
-import dev.pantograph.tracing.internal.dispatch.Readers;
+import dev.pantograph.tracing.internal.dispatch.Components;
+import dev.pantograph.tracing.internal.structure.VariableFinder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Iterator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Supplier;
 
 /**
@@ -60,18 +59,15 @@ public final class Checkpoint {
 
   /**
    * Writes {@code prefix.index} and {@code prefix.data-*}. If it is cut short, the checkpoint that
-   * was there stays whole.
+   * was there stays whole. A variable on several devices is stored once, and its components must be
+   * equal.
    */
   public void save(Path prefix) {
     Map<String, Supplier<HostArray>> values = new LinkedHashMap<>();
     VariableFinder.Found found = find();
     found
         .variables()
-        .forEach(
-            (path, variable) -> {
-              Tensor now = variable.read();
-              values.put(path + SUFFIX, () -> Readers.host(now));
-            });
+        .forEach((path, variable) -> values.put(path + SUFFIX, Components.common(variable, path)));
     try {
       Files.createDirectories(requireNonNull(prefix.toAbsolutePath().getParent()));
     } catch (IOException e) {
@@ -87,24 +83,40 @@ public final class Checkpoint {
    * checkpoint.
    */
   public void restore(Path prefix) {
+    restore(prefix, true);
+  }
+
+  /**
+   * Like {@link #restore}, for a checkpoint of another model. It assigns the variables whose paths
+   * are stored, and ignores the other entries. A dtype or shape that differs is still refused, and
+   * changes nothing.
+   *
+   * @return the sorted paths of the variables that were left alone, such as {@code 0/head}
+   */
+  public List<String> restoreMatching(Path prefix) {
+    return restore(prefix, false);
+  }
+
+  private List<String> restore(Path prefix, boolean whole) {
     VariableFinder.Found found = find();
-    List<Tensor> values;
+    Map<String, HostArray> values = new HashMap<>();
     try (BundleReader bundle = BundleReader.open(prefix, file -> file)) {
-      List<String> problems = Mismatches.between(found, bundle);
+      List<String> problems = Mismatches.between(found, bundle, whole);
       require(
           problems.isEmpty(),
           "the checkpoint %s does not match: %s.",
           prefix,
           String.join("; ", problems));
-      values =
-          found.variables().keySet().stream()
-              .map(path -> Literals.bare(bundle.read(path + SUFFIX)))
-              .toList();
+      Set<String> stored = Set.copyOf(bundle.names());
+      found.variables().keySet().stream()
+          .filter(path -> stored.contains(path + SUFFIX))
+          .forEach(path -> values.put(path, bundle.read(path + SUFFIX)));
     }
-    Iterator<Tensor> next = values.iterator();
-    found
-        .variables()
-        .values()
-        .forEach(variable -> variable.assign(next.next().cast(variable.dtype())));
+    values.forEach(
+        (path, value) -> Components.assign(requireNonNull(found.variables().get(path)), value));
+    return found.variables().keySet().stream()
+        .filter(path -> !values.containsKey(path))
+        .sorted()
+        .toList();
   }
 }

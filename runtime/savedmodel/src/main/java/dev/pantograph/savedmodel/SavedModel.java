@@ -18,6 +18,7 @@ import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.SourceLines;
+import dev.pantograph.tracing.internal.structure.VariableFinder;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.Iterator;
@@ -36,6 +37,10 @@ import java.util.stream.Stream;
  * reads none outside its folder, and writes none.
  */
 public final class SavedModel {
+  static {
+    VariableFinder.register(SavedModel.class, SavedModel::variables);
+  }
+
   private final Context context;
   private final LoadedModel model;
   private final Map<String, Signature> signatures = new ConcurrentHashMap<>();

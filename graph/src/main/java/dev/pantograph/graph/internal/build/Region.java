@@ -29,6 +29,15 @@ public record Region(Graph graph, List<Operand> captures) {
         Expr.operands(body.apply(builder, builder.wrap(builder.addParameters(parameters)))));
   }
 
+  /** The same, where what is known of each model holds for its parameter. */
+  public static Region like(
+      List<? extends Operand> models, BiFunction<Emitter, List<Expr>, List<Expr>> body) {
+    GraphBuilder builder = new GraphBuilder();
+    List<Value> parameters =
+        models.stream().map(Value::parameterFor).map(builder::addParameter).toList();
+    return builder.finish(Expr.operands(body.apply(builder, builder.wrap(parameters))));
+  }
+
   /** A single op as a function of its inputs. */
   public static Graph of(Op op, List<ValueType> inputs) {
     return build(inputs, (emitter, parameters) -> emitter.apply(op, parameters)).graph();

@@ -16,6 +16,7 @@ import dev.pantograph.graph.internal.op.Conditional;
 import dev.pantograph.graph.internal.op.Constant;
 import dev.pantograph.graph.internal.op.Identity;
 import dev.pantograph.graph.internal.op.Op;
+import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.Reduce;
 import dev.pantograph.graph.internal.op.Reshape;
 import dev.pantograph.graph.internal.op.Slice;
@@ -153,8 +154,11 @@ public final class Simplifier implements Emitter {
     if (op instanceof Conditional conditional && first != null) {
       return emitter.inline(op.regions().get(conditional.choose(first)), in.subList(1, in.size()));
     }
-    if (op instanceof Identity) {
+    if (op instanceof Identity && op != Identity.BARRIER) {
       return in;
+    }
+    if (op instanceof Opaque opaque) {
+      return opaque.kernel().expand(in);
     }
     if (op instanceof Composite composite) {
       return List.of(composite.expand(in.get(0)));

@@ -6,9 +6,12 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.exporting.Exporter.Output;
+import dev.pantograph.graph.internal.fourier.FourierKernel;
+import dev.pantograph.graph.internal.importing.CollectiveRules;
 import dev.pantograph.graph.internal.importing.ControlRules;
 import dev.pantograph.graph.internal.importing.ExportableKernel;
 import dev.pantograph.graph.internal.importing.LinalgRules;
+import dev.pantograph.graph.internal.importing.Original;
 import dev.pantograph.graph.internal.importing.StateRules;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Node;
@@ -101,7 +104,15 @@ final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
 
   @Override
   public List<Output> identity(Identity op) {
-    return write(op == Identity.COPY ? "Identity" : "StopGradient");
+    return switch (op) {
+      case COPY -> write("Identity");
+      case STOP_GRADIENT -> write("StopGradient");
+      case BARRIER ->
+          write(
+              "Identity",
+              inputs,
+              Map.of("T", dtype(0), Original.ATTRIBUTE, Original.BARRIER.name()));
+    };
   }
 
   @Override
@@ -353,6 +364,9 @@ final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
   public List<Output> collective(Collective op) {
     Map<String, Object> attributes =
         new HashMap<>(Map.of("T", dtype(0), "timeout_seconds", op.timeoutSeconds()));
+    if (op.rank() != Collective.UNRANKED) {
+      attributes.put(CollectiveRules.RANK, op.rank());
+    }
     String merge = OpTypes.mergeOp(op.kind());
     if (merge != null) {
       attributes.putAll(Map.of("merge_op", merge, "final_op", "Id"));
@@ -507,6 +521,9 @@ final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
 
   @Override
   public List<Output> opaque(Opaque op) {
+    if (op.kernel() instanceof FourierKernel) {
+      return fourier();
+    }
     if (op.kernel() instanceof LinalgKernel kernel) {
       return write(op.type(), inputs, LinalgRules.attributesOf(kernel));
     }
@@ -521,5 +538,32 @@ final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
           .toList();
     }
     throw node.site().locate(unimplemented("%s has no form in a FunctionDef.", op.type()));
+  }
+
+  /** TensorFlow's op takes and gives complex numbers. */
+  private List<Output> fourier() {
+    DataType complex =
+        dtype(0) == DataType.DT_FLOAT ? DataType.DT_COMPLEX64 : DataType.DT_COMPLEX128;
+    Output joined =
+        output(
+            exporter.add(node, "Complex", inputs, Map.of("T", dtype(0), "Tout", complex), false),
+            "Complex",
+            0,
+            complex);
+    Output result =
+        output(
+            exporter.add(node, "FFT", List.of(joined), Map.of("Tcomplex", complex), true),
+            "FFT",
+            0,
+            complex);
+    return Stream.of("Real", "Imag")
+        .map(
+            part ->
+                helper(
+                    part,
+                    Protos.decode(dtype(0)),
+                    List.of(result),
+                    Map.of("T", complex, "Tout", dtype(0))))
+        .toList();
   }
 }

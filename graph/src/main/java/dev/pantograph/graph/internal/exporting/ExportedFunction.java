@@ -3,6 +3,7 @@ package dev.pantograph.graph.internal.exporting;
 import dev.pantograph.graph.GraphFunction;
 import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.graph.internal.Limits;
+import dev.pantograph.graph.internal.build.UnusedResults;
 import dev.pantograph.graph.internal.importing.Definition;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Pack;
@@ -70,6 +71,15 @@ public final class ExportedFunction implements GraphFunction {
    */
   public static ExportedFunction hashed(String prefix, Graph graph, ExportNames outside) {
     return new ExportedFunction(new Export(graph, outside, prefix, true), List::of);
+  }
+
+  /**
+   * The FunctionDefs of a SavedModel's signature. They name no device, and Python can differentiate
+   * them.
+   */
+  public static List<Definition> forSavedModel(String prefix, Graph graph, ExportNames outside) {
+    return Exporter.exportAsItIs(
+        ForPython.rebuild(UnusedResults.drop(graph)), outside, prefix, true);
   }
 
   /** Its name without the hash. */

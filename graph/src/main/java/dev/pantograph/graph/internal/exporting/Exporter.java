@@ -11,6 +11,7 @@ import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.ir.Value;
+import dev.pantograph.graph.internal.op.Collective;
 import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.ResourceType;
 import dev.pantograph.graph.internal.value.TensorType;
@@ -35,7 +36,6 @@ import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Writes one graph as a FunctionDef, and its regions as further ones. */
 final class Exporter {
@@ -48,8 +48,16 @@ final class Exporter {
   private final Map<String, String> sourceLines = new HashMap<>();
   private final Map<String, Integer> positions = new HashMap<>();
 
-  /** For each stateful node, the NodeDef that has its effect. */
-  private final Map<Node, String> effects = new LinkedHashMap<>();
+  /** The NodeDefs that have effects. */
+  private final List<String> effects = new ArrayList<>();
+
+  /**
+   * The latest effect, or the latest members of a collective, which must not wait for each other.
+   */
+  private List<String> latest = new ArrayList<>();
+
+  /** What those wait for. */
+  private List<String> awaited = List.of();
 
   private final boolean isRegion;
 
@@ -64,13 +72,16 @@ final class Exporter {
    * @param hashed whether a hash of its content follows the name
    */
   static List<Definition> export(Graph graph, ExportNames outside, String name, boolean hashed) {
+    return exportAsItIs(
+        UnusedResults.drop(PackedWrites.spellOut(graph, outside.packs())), outside, name, hashed);
+  }
+
+  static List<Definition> exportAsItIs(
+      Graph graph, ExportNames outside, String name, boolean hashed) {
     Map<String, Definition> callees = new LinkedHashMap<>();
     Definition main =
         new Exporter(callees, false)
-            .write(
-                UnusedResults.drop(PackedWrites.spellOut(graph, outside.packs())),
-                outside,
-                content -> hashed ? hashedName(name, content) : name);
+            .write(graph, outside, content -> hashed ? hashedName(name, content) : name);
     return Stream.concat(Stream.of(main), callees.values().stream()).toList();
   }
 
@@ -112,8 +123,13 @@ final class Exporter {
     inputs.forEach(input -> def.addInput(input.reference()));
     attributes.forEach((key, value) -> def.putAttr(key, Protos.attribute(value)));
     if (principal && node.op().isStateful()) {
-      node.controlInputs().forEach(earlier -> def.addInput("^" + effects.get(earlier)));
-      effects.put(node, name);
+      if (Collective.rankOf(node.op()) <= 0) {
+        awaited = latest;
+        latest = new ArrayList<>();
+      }
+      awaited.forEach(earlier -> def.addInput("^" + earlier));
+      latest.add(name);
+      effects.add(name);
     }
     if (!site.origin().isEmpty()) {
       sourceLines.put(name, site.origin());
@@ -147,17 +163,20 @@ final class Exporter {
     List<Output> results =
         graph.<Output>evaluate(
             parameters, (node, inputs) -> new Corrections(this, node, inputs).write());
-    String lastEffect = lastEffectToAwait(graph);
+    List<String> lastEffects = lastEffectsToAwait(graph);
     OpDef.Builder signature = function.getSignatureBuilder().setIsStateful(graph.isStateful());
     for (int i = 0; i < results.size(); i++) {
       signature.addOutputArgBuilder().setName(outputs.get(i)).setType(results.get(i).type());
-      function.putRet(
-          outputs.get(i),
-          lastEffect == null || results.get(i).type() == DataType.DT_RESOURCE
-              ? results.get(i).reference()
-              : after(lastEffect, results.get(i)));
+      Output result = results.get(i);
+      for (String effect : lastEffects) {
+        result =
+            result.type() == DataType.DT_RESOURCE
+                ? result
+                : new Output(after(effect, result), result.type());
+      }
+      function.putRet(outputs.get(i), result.reference());
     }
-    for (String effect : effects.values()) {
+    for (String effect : effects) {
       signature.addControlOutput(effect);
       function.putControlRet(effect, effect);
     }
@@ -171,12 +190,8 @@ final class Exporter {
    * once they are there. So results wait for the effects, which are one chain. A whole function
    * that only reads has nothing to wait for.
    */
-  private @Nullable String lastEffectToAwait(Graph graph) {
-    boolean matters = isRegion || !onlyReads(graph);
-    return effects.values().stream()
-        .filter(effect -> matters)
-        .reduce((earlier, later) -> later)
-        .orElse(null);
+  private List<String> lastEffectsToAwait(Graph graph) {
+    return isRegion || !onlyReads(graph) ? latest : List.of();
   }
 
   private static boolean onlyReads(Graph graph) {

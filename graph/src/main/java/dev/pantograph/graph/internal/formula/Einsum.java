@@ -9,19 +9,25 @@ import dev.pantograph.graph.internal.op.MatMul;
 import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.op.Transpose;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Einstein summation, as a matmul for each pair of operands from the left. */
+/** Einstein summation, as matmuls of two operands at a time. */
 public final class Einsum {
   /**
    * The axes under an ellipsis get labels from here down, counted from their end, so that they
    * broadcast.
    */
   private static final char LAST_HIDDEN = '\uF8FF';
+
+  /** What an unknown size counts as when the order is chosen. */
+  private static final long ASSUMED_SIZE = 128;
 
   private record Term(Expr value, String labels) {
     Expr size(int label) {
@@ -82,7 +88,7 @@ public final class Einsum {
 
   private Einsum() {}
 
-  private static String filter(String labels, IntPredicate keep) {
+  static String filter(String labels, IntPredicate keep) {
     return labels.chars().filter(keep).mapToObj(Character::toString).collect(joining());
   }
 
@@ -130,15 +136,26 @@ public final class Einsum {
                     all.indexOf(label) >= 0 && output.indexOf(label) == output.lastIndexOf(label)),
         "einsum: the output of '%s' must name labels of the operands, each once.",
         equation);
-    Term result = terms.get(0);
-    for (int i = 1; i < terms.size(); i++) {
-      result =
-          contract(
-              result,
-              terms.get(i),
-              output + terms.stream().skip(i + 1L).map(Term::labels).collect(joining()));
+    Map<Integer, Long> sizes = new HashMap<>();
+    terms.forEach(
+        term ->
+            term.labels()
+                .chars()
+                .forEach(
+                    label ->
+                        Optional.ofNullable(term.size(label).known())
+                            .ifPresent(size -> sizes.merge(label, size, Math::max))));
+    ContractionOrder order =
+        new ContractionOrder(output, label -> sizes.getOrDefault(label, ASSUMED_SIZE));
+    while (terms.size() > 1) {
+      ContractionOrder.Pair pair = order.next(terms.stream().map(Term::labels).toList());
+      Term right = terms.remove(pair.second());
+      Term left = terms.remove(pair.first());
+      terms.add(
+          pair.first(),
+          contract(left, right, output + terms.stream().map(Term::labels).collect(joining())));
     }
-    return result.keeping(output).ordered(output).value();
+    return terms.get(0).keeping(output).ordered(output).value();
   }
 
   private static Term contract(Term first, Term second, String wanted) {

@@ -3,6 +3,7 @@ package dev.pantograph.graph.internal.formula;
 import static dev.pantograph.graph.internal.Errors.require;
 
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.op.Gather;
@@ -28,6 +29,9 @@ public final class Indexing {
   private final List<Expr> resultSizes = new ArrayList<>();
   private boolean sliced;
   private int axis;
+
+  /** The axes from this one on are taken whole. */
+  private int indexed;
 
   private Indexing(Expr x) {
     this.x = x;
@@ -78,6 +82,80 @@ public final class Indexing {
       }
     }
     return result;
+  }
+
+  /**
+   * x with a value applied to the part that {@link #get} would give. It is one scatter of rows,
+   * which a loop can do in place.
+   */
+  public static Expr update(Scatter op, Expr x, List<Subscript> subscripts, Expr value) {
+    Indexing indexing = of(x, subscripts);
+    requireFits(value, x, indexing.resultSizes);
+    return indexing.scatter(op, value.broadcastTo(Sizes.vector(x.emitter(), indexing.resultSizes)));
+  }
+
+  /** x with a value in place of as many elements from {@code start} on, along one axis. */
+  public static Expr updateSpan(Expr x, long axis, Expr start, Expr value) {
+    int along = ShapeRules.axis(axis, x.rank());
+    require(
+        value.rank() == x.rank(),
+        "a slice of %s cannot be replaced by %s. Give the value %d axes.",
+        x.type(),
+        value.type(),
+        x.rank());
+    Indexing indexing = new Indexing(x);
+    indexing.keep(along);
+    indexing.narrow(indexing.fromFront(start), value.size(along));
+    requireFits(value, x, indexing.sizes);
+    return indexing.scatter(
+        Scatter.SCATTER_REPLACE, value.broadcastTo(Sizes.vector(x.emitter(), indexing.sizes)));
+  }
+
+  private static void requireFits(Expr value, Expr x, List<Expr> sizes) {
+    require(
+        value.dtype() == x.dtype(),
+        "a part of %s cannot be changed by %s. Cast one of them.",
+        x.type(),
+        value.type());
+    Shape part =
+        Shape.of(
+            sizes.stream()
+                .mapToLong(size -> Objects.requireNonNullElse(size.known(), Shape.UNKNOWN_SIZE))
+                .toArray());
+    Shape both = ShapeRules.broadcast(value.shape(), part);
+    require(
+        both != null && both.isCompatibleWith(part),
+        "this part of %s has shape %s, to which %s does not broadcast. Reshape the value.",
+        x.type(),
+        part,
+        value.type());
+  }
+
+  /** The rows are counted through all axes up to the last that is indexed. */
+  private Expr scatter(Scatter op, Expr part) {
+    Expr rows = x.indices(0);
+    for (int each = 0; each < indexed; each++) {
+      Expr positions = gathered.getOrDefault(each, within(each, begins.get(each), sizes.get(each)));
+      rows =
+          each == 0
+              ? positions
+              : Layouts.merge(Layouts.expandDims(rows.mul(x.size(each)), 1).add(positions), 0);
+    }
+    List<Expr> updates = new ArrayList<>(sizes.subList(indexed, x.rank()));
+    updates.add(0, rows.size(0));
+    return Selections.scatterRows(op, x, indexed, rows, Layouts.reshape(part, updates));
+  }
+
+  /**
+   * Consecutive positions along an axis. One that is out of range fails, since it would otherwise
+   * name another row.
+   */
+  private Expr within(int along, Expr begin, Expr count) {
+    Expr positions = Layouts.positions(count).add(begin);
+    // A scatter checks its own indices.
+    return indexed == 1
+        ? positions
+        : Layouts.positions(x.size(along)).apply(new Gather(0, 0), positions);
   }
 
   private static Indexing of(Expr x, List<Subscript> subscripts) {
@@ -163,6 +241,7 @@ public final class Indexing {
       Expr positions = range(start, stop, step);
       resultSizes.add(positions.size(0));
       gathered.put(axis++, positions);
+      indexed = axis;
     }
   }
 
@@ -177,6 +256,7 @@ public final class Indexing {
     sliced = true;
     begins.set(axis, begin);
     sizes.set(axis++, size);
+    indexed = axis;
   }
 
   private Expr result(boolean addsAxes) {

@@ -7,6 +7,7 @@ import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Check;
+import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Concat;
 import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.Pad;
@@ -251,6 +252,25 @@ public final class Layouts {
               x.size(axis).add(-1).apply(Range.RANGE, x.index(-1), x.index(-1)));
     }
     return result;
+  }
+
+  /**
+   * Moves the elements along an axis by an int64 scalar. Those that leave at one end come back at
+   * the other.
+   */
+  public static Expr roll(Expr x, Expr shift, long axis) {
+    int along = ShapeRules.axis(axis, x.rank());
+    Expr length = x.size(along);
+    Expr kept = shift.neg().apply(Binary.FLOOR_MOD, length.max(x.index(1)));
+    if (kept.known() != null) {
+      return concat(
+          List.of(slice(x, along, kept, length.sub(kept)), slice(x, along, x.index(0), kept)),
+          along);
+    }
+    Expr sources = positions(length).add(kept);
+    return x.apply(
+        new Gather(along, 0),
+        sources.apply(Compare.LT, length).select(sources, sources.sub(length)));
   }
 
   /** Repeats x along each axis. */

@@ -14,9 +14,11 @@ import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.graph.internal.value.ShapeRules;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.BinaryOperator;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -39,6 +41,48 @@ public final class Selections {
   /** The elements of each line along the last axis, at that line's own positions. */
   public static Expr takeAlong(Expr x, Expr positions) {
     return x.apply(new Gather(x.rank() - 1, x.rank() - 1), positions);
+  }
+
+  /**
+   * NumPy's {@code take_along_axis}: the other axes broadcast, and a negative index counts from the
+   * end.
+   */
+  public static Expr takeAlongAxis(Expr x, Expr indices, long axis) {
+    require(
+        indices.dtype().isInteger() && indices.rank() == x.rank(),
+        "takeAlongAxis of %s needs integer indices with %d axes, not %s. Cast them, or use"
+            + " expandDims.",
+        x.type(),
+        x.rank(),
+        indices.type());
+    Expr lines = Layouts.swapAxes(x, axis, -1);
+    Expr picks = Layouts.swapAxes(indices, axis, -1).cast(DType.INT64);
+    List<Expr> batch = new ArrayList<>();
+    for (int each = 0; each < x.rank() - 1; each++) {
+      Long own = lines.size(each).known();
+      Long other = picks.size(each).known();
+      require(
+          own == null || other == null || own == 1 || other == 1 || own.equals(other),
+          "takeAlongAxis of %s and %s: the axes other than %d must broadcast.",
+          x.type(),
+          indices.type(),
+          axis);
+      batch.add(
+          own == null && other != null && other != 1
+              ? picks.size(each)
+              : lines.size(each).eq(1).select(picks.size(each), lines.size(each)));
+    }
+    UnaryOperator<Expr> spread =
+        part ->
+            part.broadcastTo(
+                Sizes.vector(
+                    x.emitter(), Stream.concat(batch.stream(), Stream.of(part.size(-1))).toList()));
+    return Layouts.swapAxes(
+        takeAlong(
+            spread.apply(lines),
+            spread.apply(picks.lt(0).select(picks.add(lines.size(-1)), picks))),
+        axis,
+        -1);
   }
 
   /** The values, then their positions. */
@@ -282,6 +326,19 @@ public final class Selections {
     return within
         .apply(depth, below)
         .apply(Binary.AND, within.apply(depth.neg(), above))
+        .select(x, Numerics.zero(x.emitter(), x.dtype()));
+  }
+
+  /** NumPy's {@code tril} or {@code triu}: each matrix with zeros on one side of a diagonal. */
+  public static Expr triangle(Expr x, boolean lower, long diagonal) {
+    require(
+        x.rank() >= 2,
+        "%s of %s: it takes matrices. Give it at least two axes.",
+        lower ? "tril" : "triu",
+        x.type());
+    return Layouts.positions(x.size(-1))
+        .sub(Layouts.expandDims(Layouts.positions(x.size(-2)), 1))
+        .apply(lower ? Compare.LE : Compare.GE, x.index(diagonal))
         .select(x, Numerics.zero(x.emitter(), x.dtype()));
   }
 }

@@ -10,6 +10,7 @@ import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.formula.Subscript;
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Constant;
 import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.Identity;
@@ -118,6 +119,20 @@ final class ArrayRules {
     rules.single("Transpose", 2, "y", node -> Layouts.transpose(node.input(0), node.constants(1)));
     rules.single(
         "ReverseV2", 2, "output", node -> Layouts.reverse(node.input(0), node.constants(1)));
+    rules.single(
+        "Roll",
+        3,
+        "output",
+        node -> {
+          long[] axes = node.constants(2);
+          List<Expr> shifts = Sizes.entries(node.sizes(1).reshape(axes.length));
+          Expr rolled = node.input(0);
+          for (int i = 0; i < axes.length; i++) {
+            rolled = Layouts.roll(rolled, shifts.get(i), axes[i]);
+          }
+          return rolled;
+        });
+    rules.single("BroadcastArgs", 2, "r0", ArrayRules::broadcastShape);
     rules.single(
         "Tile", 2, "output", node -> Layouts.tile(node.input(0), Sizes.entries(node.input(1))));
     rules.single(
@@ -275,5 +290,24 @@ final class ArrayRules {
 
   private static boolean isSet(ImportedNode node, String mask, int bit) {
     return (node.integer(mask, 0) >> bit & 1) != 0;
+  }
+
+  private static Expr broadcastShape(ImportedNode node) {
+    Expr rank = node.input(0).size(0).max(node.input(1).size(0));
+    List<Expr> shapes =
+        node.inputs().stream()
+            .map(
+                sizes ->
+                    Layouts.pad(sizes, 0, rank.sub(sizes.size(0)), rank.index(0), sizes.like(1)))
+            .toList();
+    Expr both = shapes.get(0).eq(1).select(shapes.get(1), shapes.get(0));
+    Layouts.check(
+        shapes
+            .get(1)
+            .eq(1)
+            .apply(Binary.OR, shapes.get(1).eq(both))
+            .reduce(Reduction.ALL, List.of(0), false),
+        "the two shapes do not broadcast.");
+    return both;
   }
 }

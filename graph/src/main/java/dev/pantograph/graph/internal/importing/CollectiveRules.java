@@ -17,7 +17,10 @@ import java.util.stream.Stream;
  * Import rules for collectives. Their ordering tokens are ignored, since effects keep their order
  * anyway.
  */
-final class CollectiveRules {
+public final class CollectiveRules {
+  /** The attribute that holds a {@link Collective#rank}. TensorFlow passes over it. */
+  public static final String RANK = "_pantograph_rank";
+
   private CollectiveRules() {}
 
   static void addTo(ImportRules rules) {
@@ -77,6 +80,12 @@ final class CollectiveRules {
   }
 
   private static Collective op(ImportedNode node, Collective.Kind kind) {
-    return new Collective(kind, node.real("timeout_seconds", 0));
+    return new Collective(
+        kind,
+        node.real("timeout_seconds", 0),
+        (int)
+            Math.max(
+                Collective.UNRANKED,
+                Math.min(node.integer(RANK, Collective.UNRANKED), Integer.MAX_VALUE)));
   }
 }

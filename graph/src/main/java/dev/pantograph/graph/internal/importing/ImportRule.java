@@ -69,7 +69,10 @@ public record ImportRule(
         arity < 0 ? "at least " + ~arity : arity,
         count);
     checkDeclaredDType(node);
-    List<List<Expr>> results = body.apply(node);
+    List<List<Expr>> results =
+        ComplexRules.replaces(node)
+            ? List.of(ComplexRules.apply(node, body.andThen(lists -> lists.get(0))))
+            : body.apply(node);
     Map<String, List<Expr>> named = new LinkedHashMap<>();
     for (int i = 0; i < outputs.size(); i++) {
       named.put(outputs.get(i), results.get(i));
@@ -89,7 +92,8 @@ public record ImportRule(
         && declared.hasType()
         && describesInputs
         && node.inputs().stream()
-            .noneMatch(input -> Protos.dataTypeOf(input.type()) == declared.getType())) {
+            .noneMatch(
+                input -> Protos.dataTypeOf(input.type()) == Protos.partOf(declared.getType()))) {
       throw invalidArgument(
           "%s is declared for %s, but its inputs are %s.",
           node.type(),

@@ -46,6 +46,7 @@ public final class ImportRules {
     ConvolutionRules.addTo(this);
     IndexRules.addTo(this);
     LinalgRules.addTo(this);
+    ComplexRules.addTo(this);
     ROUNDED_ONCE.forEach(type -> rules.put(type, requireNonNull(rules.get(type)).roundedOnce()));
     ServiceLoader.load(OpProvider.class, OpProvider.class.getClassLoader())
         .forEach(provider -> provider.addTo(this));

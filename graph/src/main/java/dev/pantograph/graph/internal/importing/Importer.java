@@ -19,6 +19,7 @@ import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.graph.internal.wire.Protos;
 import dev.pantograph.graph.internal.wire.Signature;
 import dev.pantograph.proto.AttrValue;
+import dev.pantograph.proto.DataType;
 import dev.pantograph.proto.NameAttrList;
 import dev.pantograph.proto.NodeDef;
 import dev.pantograph.proto.OpDef;
@@ -50,6 +51,11 @@ public final class Importer {
   public static Graph lower(Library library, List<ValueType> arguments) {
     Definition entry = library.entry();
     entry.signature().checkShapes(arguments);
+    entry
+        .proto()
+        .getSignature()
+        .getOutputArgList()
+        .forEach(output -> requireReal(output.getType(), "function " + entry.name()));
     return Limits.withinMemory(
         "function " + entry.name(),
         () ->
@@ -63,8 +69,20 @@ public final class Importer {
   /** Emits what one node means. It may be a call of a function in {@code functions}. */
   public static List<Expr> apply(
       Emitter emitter, NodeDef node, List<Expr> inputs, Library.Source functions) {
+    node.getAttrMap().values().forEach(value -> requireReal(value.getType(), node.getOp()));
+    requireReal(
+        ComplexRules.isOwn(node.getOp()) ? DataType.DT_COMPLEX64 : DataType.DT_FLOAT, node.getOp());
     return flatten(
         new Importer(Library.link(node, functions)).run(emitter, node, node.getAttrMap(), inputs));
+  }
+
+  private static void requireReal(DataType type, String subject) {
+    if (Protos.isComplex(type)) {
+      throw Errors.unimplemented(
+          "%s takes or gives complex numbers, which exist only inside a function. Pass their real"
+              + " and imaginary parts, as Fft does.",
+          subject);
+    }
   }
 
   /** Whether an input of an op or a function is a variable itself, rather than its value. */

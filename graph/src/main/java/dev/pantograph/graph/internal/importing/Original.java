@@ -2,6 +2,7 @@ package dev.pantograph.graph.internal.importing;
 
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.op.Cast;
+import dev.pantograph.graph.internal.op.Identity;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Order;
 import dev.pantograph.graph.internal.op.Scatter;
@@ -18,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 public enum Original {
   /** An Identity that makes a result wait for the function's effects. */
   RESULT(1),
+  /** An Identity that keeps a recomputation apart from the first computation. */
+  BARRIER(1),
   /** This and the rest are an IdentityN of a corrected result, and then the op's own inputs. */
   CAST(2),
   ORDER(2),
@@ -47,15 +50,17 @@ public enum Original {
     Op op =
         switch (this) {
           case RESULT -> null;
+          case BARRIER -> Identity.BARRIER;
           case CAST -> new Cast(node.input(0).dtype());
           case ORDER -> Order.DESCENDING;
           case SEGMENT_MAX -> Segment.SEGMENT_MAX;
           case SEGMENT_MIN -> Segment.SEGMENT_MIN;
           case SCATTER_REPLACE -> Scatter.SCATTER_REPLACE;
         };
+    if (op == null || inputs == 1) {
+      return op == null ? node.inputs() : List.of(node.input(0).apply(op));
+    }
     List<Expr> own = node.inputsFrom(1);
-    return op == null
-        ? node.inputs()
-        : Stream.concat(own.get(0).emitter().apply(op, own).stream(), own.stream()).toList();
+    return Stream.concat(own.get(0).emitter().apply(op, own).stream(), own.stream()).toList();
   }
 }

@@ -7,6 +7,7 @@ import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,8 +15,32 @@ import org.jspecify.annotations.Nullable;
  * each of which runs this op with the same int32 scalars, and with an x of the same type.
  *
  * @param timeoutSeconds how long to wait for the others; 0 leaves that to the context
+ * @param rank this member's position, if the whole group is within one call of one function;
+ *     otherwise {@link #UNRANKED}. Such members stand one after another, in the order of their
+ *     ranks
  */
-public record Collective(Kind kind, float timeoutSeconds) implements Op {
+public record Collective(Kind kind, float timeoutSeconds, int rank) implements Op {
+  public static final int UNRANKED = -1;
+
+  public Collective(Kind kind, float timeoutSeconds) {
+    this(kind, timeoutSeconds, UNRANKED);
+  }
+
+  /** The collectives that an op is, or has in its regions. */
+  public static Stream<Collective> within(Op op) {
+    return op instanceof Collective collective
+        ? Stream.of(collective)
+        : op.regions().stream()
+            .flatMap(region -> region.nodes().stream())
+            .flatMap(node -> within(node.op()));
+  }
+
+  /** The rank as which an op takes part in collectives, if there is just one. */
+  public static int rankOf(Op op) {
+    int[] ranks = within(op).mapToInt(Collective::rank).distinct().toArray();
+    return ranks.length == 1 ? ranks[0] : UNRANKED;
+  }
+
   /** What the members get. */
   public enum Kind {
     SUM(Reduction.SUM),

@@ -8,7 +8,9 @@ import java.util.List;
 public enum Identity implements Op {
   /** Puts the value on the node's device. */
   COPY,
-  STOP_GRADIENT;
+  STOP_GRADIENT,
+  /** What is computed from the result is not shared with what is computed from the input. */
+  BARRIER;
 
   @Override
   public List<ValueType> infer(List<? extends Operand> inputs) {

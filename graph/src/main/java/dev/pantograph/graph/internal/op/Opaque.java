@@ -24,6 +24,14 @@ public record Opaque(String type, Kernel kernel) implements Op {
       return false;
     }
 
+    /**
+     * The op as a formula, which a compiler then takes in its place; null if it has none for what
+     * is known of these inputs.
+     */
+    default @Nullable List<Expr> expand(List<Expr> inputs) {
+      return null;
+    }
+
     /** Whether TensorFlow's op of the same name does the same, so that a server may run it. */
     default boolean runsInTensorFlow() {
       return true;

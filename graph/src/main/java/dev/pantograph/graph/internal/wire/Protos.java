@@ -53,6 +53,17 @@ public final class Protos {
         : type instanceof ResourceType ? DataType.DT_RESOURCE : DataType.DT_VARIANT;
   }
 
+  public static boolean isComplex(DataType type) {
+    return partOf(type) != type;
+  }
+
+  /** The dtype of a complex one's parts; any other as it is. */
+  public static DataType partOf(DataType type) {
+    return type == DataType.DT_COMPLEX64
+        ? DataType.DT_FLOAT
+        : type == DataType.DT_COMPLEX128 ? DataType.DT_DOUBLE : type;
+  }
+
   /** Whether we have a dtype for it. */
   public static boolean isSupported(DataType type) {
     return Arrays.stream(DType.values()).anyMatch(dtype -> encode(dtype) == type);

@@ -179,7 +179,7 @@ public final class Signature {
               : !argument.getTypeAttr().isEmpty()
                   ? attribute(attributes, argument.getTypeAttr()).getType()
                   : argument.getType();
-      if (expected != Protos.dataTypeOf(values.get(i))) {
+      if (Protos.partOf(expected) != Protos.dataTypeOf(values.get(i))) {
         throw mismatch(
             argument,
             expected == DataType.DT_RESOURCE ? "a variable" : Protos.describe(expected),

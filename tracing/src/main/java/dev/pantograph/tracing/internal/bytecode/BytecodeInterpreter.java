@@ -85,7 +85,7 @@ public final class BytecodeInterpreter extends UserCode implements Stepper {
     throwing.markUncatchable(failure);
   }
 
-  Reads reads() {
+  public Reads reads() {
     return reads;
   }
 

@@ -7,6 +7,7 @@ import dev.pantograph.tracing.internal.classfile.ClassFiles;
 import dev.pantograph.tracing.internal.classfile.Members;
 import dev.pantograph.tracing.internal.frame.Primitives;
 import dev.pantograph.tracing.internal.guard.Reads;
+import java.io.Serializable;
 import java.lang.invoke.MethodType;
 import java.lang.invoke.SerializedLambda;
 import java.lang.reflect.InvocationHandler;
@@ -70,7 +71,7 @@ public final class Closure implements InvocationHandler {
     List<Callee> bodies = Lambdas.candidates(lambda.getClass());
     return bodies.size() == 1
         ? new Closure(bodies.get(0), Lambdas.captured(lambda).toArray())
-        : !bodies.isEmpty() && lambda instanceof Fn<?, ?> function ? of(function) : null;
+        : !bodies.isEmpty() && lambda instanceof Serializable ? revealed(lambda) : null;
   }
 
   /**
@@ -126,7 +127,7 @@ public final class Closure implements InvocationHandler {
         && Proxy.getInvocationHandler(function) instanceof Closure closure) {
       return closure;
     }
-    SerializedLambda lambda = serialize(function);
+    Closure lambda = revealed(function);
     if (lambda == null) {
       Method apply =
           Stream.of(function.getClass().getMethods())
@@ -134,6 +135,15 @@ public final class Closure implements InvocationHandler {
               .min(Comparator.comparing(Method::isBridge))
               .orElseThrow();
       return of(apply, function);
+    }
+    return lambda;
+  }
+
+  /** Null unless it is a lambda that can be serialized, which reveals its body. */
+  private static @Nullable Closure revealed(Object function) {
+    SerializedLambda lambda = serialize(function);
+    if (lambda == null) {
+      return null;
     }
     Linker linker = new Linker(new Linker(function.getClass()).type(lambda.getCapturingClass()));
     Callee body =
@@ -149,7 +159,7 @@ public final class Closure implements InvocationHandler {
             .toArray());
   }
 
-  private static @Nullable SerializedLambda serialize(Fn<?, ?> function) {
+  private static @Nullable SerializedLambda serialize(Object function) {
     try {
       return function.getClass().isHidden()
           ? (SerializedLambda)

@@ -1,5 +1,6 @@
 package dev.pantograph.tracing.internal.classfile;
 
+import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
@@ -18,6 +19,18 @@ public final class FieldLink {
     this.field = field;
     this.handle = handle;
     this.reflective = field.trySetAccessible();
+  }
+
+  /** For a field that reflection may open. */
+  public static FieldLink of(Field field) {
+    try {
+      return new FieldLink(
+          field,
+          MethodHandles.privateLookupIn(field.getDeclaringClass(), MethodHandles.lookup())
+              .unreflectVarHandle(ClassFiles.accessible(field)));
+    } catch (IllegalAccessException e) {
+      throw new LinkageError("an open field cannot be linked", e);
+    }
   }
 
   public Class<?> type() {

@@ -1,11 +1,13 @@
 package dev.pantograph.tracing.internal.dispatch;
 
+import dev.pantograph.graph.DeviceName;
 import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.value.Operand;
 import java.util.List;
 import java.util.ServiceLoader;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs eager ops. The runtime provides one through {@link ServiceLoader}; without it, the plain
@@ -23,4 +25,9 @@ public interface Dispatcher extends Library.Source {
    * be that way already.
    */
   Dispatcher entered(Dispatcher bound);
+
+  /** Null unless the name is that of a device that has components. */
+  default @Nullable Replicas replicas(DeviceName name) {
+    return null;
+  }
 }

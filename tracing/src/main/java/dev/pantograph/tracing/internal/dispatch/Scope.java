@@ -68,6 +68,10 @@ public final class Scope {
         && tapes.stream().anyMatch(open -> operands.stream().anyMatch(open.tape()::watches));
   }
 
+  public boolean isRecording() {
+    return !tapes.isEmpty();
+  }
+
   List<Recording> tapes() {
     return tapes;
   }

@@ -3,6 +3,7 @@ package dev.pantograph.tracing.internal.dispatch;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.Errors;
 import dev.pantograph.tracing.internal.classfile.ClassFiles;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the line of the user's code that is running. */
 public final class SourceLines {
@@ -36,5 +37,13 @@ public final class SourceLines {
 
   public static PantographException locate(PantographException failure) {
     return Errors.at(current(), failure);
+  }
+
+  /** Throws INVALID_ARGUMENT, with the user's line, unless the condition holds. */
+  @SuppressWarnings("AnnotateFormatMethod") // Error Prone's annotations are not a dependency.
+  public static void require(boolean condition, String format, @Nullable Object... arguments) {
+    if (!condition) {
+      throw locate(Errors.invalidArgument(format, arguments));
+    }
   }
 }

@@ -74,6 +74,16 @@ public abstract non-sealed class TensorHandle implements Tensor, Operand, Locate
     return null;
   }
 
+  /** The components, if it is packed. */
+  public List<TensorHandle> packedParts() {
+    return List.of();
+  }
+
+  /** Null unless it is on a device that has components. */
+  public @Nullable Replicas replicas() {
+    return null;
+  }
+
   /**
    * The packs of those operands that have one, by their positions, which start at {@code first}.
    */

@@ -99,6 +99,11 @@ public final class Trace {
     return firstUse;
   }
 
+  /** Whether it is, or lies in, the trace of a method or a lambda that a context calls. */
+  public boolean isOfFunction() {
+    return root.firstUse != null;
+  }
+
   public Aliases aliases() {
     return aliases;
   }

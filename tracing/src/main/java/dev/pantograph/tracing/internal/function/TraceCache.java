@@ -216,7 +216,8 @@ public final class TraceCache<T> {
           + ", which changed. Keep a value that varies in a Variable, or pass it as a tensor.";
     }
     if (entries.containsKey(now)) {
-      return "It asks which tensor or variable one of its inputs is, and the answer changed.";
+      return "It depends on which tensor or variable one of its inputs is, or whether that is on a"
+          + " parallel device, and the answer changed.";
     }
     Arguments.Key before = requireNonNull(latest);
     for (int i = 0; i < now.structures().size(); i++) {

@@ -38,6 +38,7 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -61,6 +62,8 @@ public final class TracedGraph {
   private final boolean singleUse;
 
   private final boolean madeState;
+
+  private final @Nullable ParallelTrace parallel;
 
   /**
    * Runs the function in the bytecode interpreter, on symbolic stand-ins for the arguments'
@@ -119,13 +122,19 @@ public final class TracedGraph {
     for (int i = 0; i < outputs.tensors().size(); i++) {
       Place place = outputs.places().get(i);
       Specs.widen(region.resultTypes().get(i), place);
-      if (outputs.tensors().get(i) instanceof Variable && place.rawType() != Tensor.class) {
-        returnedVariables.put(i, inputs.indexOf(TensorHandle.unread(outputs.tensors().get(i))));
+      if (outputs.tensors().get(i) instanceof Variable variable
+          && place.rawType() != Tensor.class
+          && inputs.contains(TensorHandle.unread(variable))) {
+        returnedVariables.put(i, inputs.indexOf(TensorHandle.unread(variable)));
       }
     }
+    parallel = ParallelTrace.of(region.graph(), outside, inputs(arguments.tensors()));
     function =
-        ExportedFunction.hashed(source.name(), region.graph(), outside)
-            .capturing(() -> inputs(List.of()));
+        ExportedFunction.hashed(
+                source.name(),
+                parallel == null ? region.graph() : parallel.graph(),
+                parallel == null ? outside : parallel.names())
+            .capturing(() -> operands(List.of()));
   }
 
   /** Unless it is for a call, it gives the trace of the calls that follow any first use. */
@@ -173,7 +182,7 @@ public final class TracedGraph {
   /** The function as TensorFlow needs it for these arguments, some of which may be packed. */
   public ExportedFunction functionFor(String name, List<Tensor> arguments) {
     Map<Integer, Pack> packs = TensorHandle.packsAmong(inputs(arguments), 0);
-    return packs.keySet().stream().anyMatch(input -> input < arguments.size())
+    return parallel == null && packs.keySet().stream().anyMatch(input -> input < arguments.size())
         ? function.taking(name, packs)
         : function;
   }
@@ -182,7 +191,8 @@ public final class TracedGraph {
    * Whether the same tensors are one in this call as were while tracing, as far as that matters.
    */
   boolean fitsAliases(Arguments arguments) {
-    return aliases.fits(arguments.tensors());
+    return aliases.fits(arguments.tensors())
+        && (parallel == null || parallel.fits(inputs(arguments.tensors())));
   }
 
   /** The first thing that has changed since the trace read it. */
@@ -209,7 +219,7 @@ public final class TracedGraph {
   @Nullable List<TensorHandle> inputs(Arguments.Key key, @Nullable Object[] values) {
     List<ValueType> types = key.types();
     List<TensorHandle> inputs = new HandleList(types.size() + captures.size());
-    boolean fits = values.length == key.structures().size();
+    boolean fits = parallel == null && values.length == key.structures().size();
     for (int i = 0; fits && i < values.length; i++) {
       fits = key.structures().get(i).collect(values[i], inputs);
     }
@@ -240,8 +250,29 @@ public final class TracedGraph {
     return inputs;
   }
 
+  /** Whether it places ops on a parallel device itself, and so needs {@link #callSpread}. */
+  public boolean isParallel() {
+    return parallel != null;
+  }
+
+  /** What the function takes. These are the {@link #inputs}, unless it is parallel. */
+  public List<TensorHandle> operands(List<Tensor> arguments) {
+    return parallel == null ? inputs(arguments) : parallel.spread(inputs(arguments));
+  }
+
+  /** The Java result of a parallel trace, whose function {@code runner} calls. */
+  public @Nullable Object callSpread(
+      List<TensorHandle> inputs, Function<List<TensorHandle>, List<? extends Tensor>> runner) {
+    ParallelTrace spread = requireNonNull(parallel);
+    return result(
+        inputs,
+        Scope.current()
+            .inside(
+                null, DeviceName.any(), () -> spread.join(runner.apply(spread.spread(inputs)))));
+  }
+
   public List<Tensor> captures() {
-    return inputs(List.of()).stream().map(TensorHandle::asUserSees).toList();
+    return operands(List.of()).stream().map(TensorHandle::asUserSees).toList();
   }
 
   /** The Java result of a call, from the graph's inputs and outputs. */
@@ -260,6 +291,10 @@ public final class TracedGraph {
    * variable.
    */
   public GraphFunction frozen(String name) {
+    if (parallel != null) {
+      throw Errors.unimplemented(
+          "%s uses a parallel device, and cannot be frozen. Export it as a SavedModel.", name);
+    }
     Graph graph = function.graph();
     List<ValueType> declared =
         Operand.typesOf(graph.parameters().subList(0, graph.parameters().size() - captures.size()));

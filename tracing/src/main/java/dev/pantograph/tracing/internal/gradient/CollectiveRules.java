@@ -56,7 +56,7 @@ final class CollectiveRules {
 
   private Expr exchange(Collective.Kind kind, Expr x) {
     return x.apply(
-        new Collective(kind, forward.timeoutSeconds()),
+        new Collective(kind, forward.timeoutSeconds(), forward.rank()),
         inputs.get(1),
         inputs.get(2),
         inputs.get(3).add(++exchanges * KEY_STEP));

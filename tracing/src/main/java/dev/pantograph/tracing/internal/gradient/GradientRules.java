@@ -153,7 +153,7 @@ final class GradientRules implements Op.Visitor<List<@Nullable Expr>> {
 
   @Override
   public List<@Nullable Expr> identity(Identity op) {
-    return op == Identity.COPY ? only(upstream()) : NONE;
+    return op == Identity.STOP_GRADIENT ? NONE : only(upstream());
   }
 
   @Override

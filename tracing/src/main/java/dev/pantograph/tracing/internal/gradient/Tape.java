@@ -87,7 +87,7 @@ public final class Tape {
         || (usersOwn && operand.type() instanceof ResourceType && isDifferentiable(operand.type()));
   }
 
-  private static boolean isDifferentiable(ValueType type) {
+  static boolean isDifferentiable(ValueType type) {
     if (type instanceof ListType list) {
       return isDifferentiable(list.element());
     }

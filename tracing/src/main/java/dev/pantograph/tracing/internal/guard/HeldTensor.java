@@ -6,6 +6,7 @@ import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.tracing.internal.dispatch.Dispatcher;
+import dev.pantograph.tracing.internal.dispatch.Replicas;
 import dev.pantograph.tracing.internal.dispatch.StandIn;
 import dev.pantograph.tracing.internal.dispatch.SymbolicHandle;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
@@ -85,6 +86,11 @@ public final class HeldTensor extends TensorHandle implements Guard, StandIn {
   @Override
   public @Nullable Pack pack() {
     return original.pack();
+  }
+
+  @Override
+  public @Nullable Replicas replicas() {
+    return original.replicas();
   }
 
   @Override

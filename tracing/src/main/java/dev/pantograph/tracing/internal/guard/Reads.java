@@ -177,6 +177,14 @@ public final class Reads {
     }
   }
 
+  /** The same for native code that goes on to the parts, which are then older if the whole is. */
+  public void willSearch(Object container) {
+    willPass(container);
+    if (isOlder(container)) {
+      Snapshots.partsOf(container).forEach(this::markOlder);
+    }
+  }
+
   /**
    * What an older collection or the like hands out is older too. An array is taken to be a copy,
    * and an iterator to be new.

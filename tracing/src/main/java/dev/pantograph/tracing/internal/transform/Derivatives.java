@@ -10,11 +10,13 @@ import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.ValueAndGrad;
+import dev.pantograph.tracing.WithAux;
 import dev.pantograph.tracing.internal.bytecode.Closure;
 import dev.pantograph.tracing.internal.dispatch.Dispatch;
 import dev.pantograph.tracing.internal.dispatch.Recording;
 import dev.pantograph.tracing.internal.dispatch.SourceLines;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
@@ -76,6 +78,20 @@ public final class Derivatives {
               value.dtype(), value.shape()));
     }
     return new ValueAndGrad<>(value, at.with(run.pullBack(List.of(value), List.of())));
+  }
+
+  public static <P, A> WithAux<ValueAndGrad<P>, A> valueAndGradWithAux(
+      Fn<P, WithAux<Tensor, A>> function, P argument) {
+    List<A> aux = new ArrayList<>();
+    ValueAndGrad<P> main =
+        valueAndGrad(
+            at -> {
+              WithAux<Tensor, A> both = Closure.apply(function, at);
+              aux.add(both.aux());
+              return both.value();
+            },
+            argument);
+    return new WithAux<>(main, aux.get(0));
   }
 
   /** The reverse pass is linear in its seed, so reversing it in turn runs forward. */

@@ -83,7 +83,14 @@ public sealed class CachedFunction implements TracedFunction permits CachedLambd
       return Scope.current().bound(outer, () -> function.body().call(values));
     }
     TraceCache.Entry<Lease> entry = find(arguments, true);
-    return run(entry, entry.trace().inputs(arguments.tensors()));
+    List<TensorHandle> inputs = entry.trace().inputs(arguments.tensors());
+    if (!entry.trace().isParallel()) {
+      return run(entry, inputs);
+    }
+    // A tape knows parallel tensors, but not the components that the function would be given.
+    return Scope.current().watchesAny(inputs)
+        ? function.body().call(values)
+        : entry.trace().callSpread(inputs, entry.attachment().compiled()::call);
   }
 
   private static @Nullable Object run(TraceCache.Entry<Lease> entry, List<TensorHandle> inputs) {
@@ -122,7 +129,7 @@ public sealed class CachedFunction implements TracedFunction permits CachedLambd
   public void warmUp(@Nullable Object... values) {
     Arguments arguments = check(withPlaceholders(values));
     TraceCache.Entry<Lease> entry = find(arguments, false);
-    List<TensorHandle> inputs = entry.trace().inputs(arguments.tensors());
+    List<TensorHandle> inputs = entry.trace().operands(arguments.tensors());
     List<ValueType> types = Operand.typesOf(inputs);
     // Code is shared between sizes, so any size that fills the vectors will do for one that is
     // unknown.

@@ -8,6 +8,7 @@ import dev.pantograph.compiler.internal.step.Step;
 import dev.pantograph.compiler.internal.view.View;
 import dev.pantograph.graph.internal.interpreter.Interpreter;
 import dev.pantograph.graph.internal.ir.Site;
+import dev.pantograph.graph.internal.op.Collective;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.RandomDraw;
@@ -24,6 +25,7 @@ import dev.pantograph.runtime.internal.device.HostCall;
 import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.device.Regions;
 import dev.pantograph.runtime.internal.device.VariableActions;
+import dev.pantograph.runtime.internal.execution.AllReduce;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -84,7 +86,8 @@ record CpuBackend(CpuDevice device) implements Backend {
 
   @Override
   public boolean onlyReads(Op op) {
-    return op == VariableOp.ASSIGN_ADD
+    return op instanceof Collective
+        || op == VariableOp.ASSIGN_ADD
         || op == VariableOp.ASSIGN_SUB
         || (op instanceof Opaque opaque && opaque.kernel() instanceof RowWrites.Write);
   }
@@ -92,6 +95,9 @@ record CpuBackend(CpuDevice device) implements Backend {
   @Override
   public Action hostCall(Step.HostCall step, BufferKinds buffers, SizeTable sizes) {
     Task task = step.group().first();
+    if (step.op() instanceof Collective op) {
+      return new AllReduce(op, device, task, buffers, sizes);
+    }
     Action own =
         step.op() instanceof VariableOp op
             ? new VariableActions(device, task, buffers, sizes).of(op)

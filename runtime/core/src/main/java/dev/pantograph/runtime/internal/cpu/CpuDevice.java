@@ -139,7 +139,8 @@ public final class CpuDevice implements Device {
 
   @Override
   public boolean supports(Op op, List<? extends Operand> inputs) {
-    return !(op instanceof Collective);
+    return !(op instanceof Collective collective)
+        || (!interpreted && collective.kind().reduction() != null);
   }
 
   @Override

@@ -232,7 +232,7 @@ public final class Frame {
   }
 
   /** The same as a value that shares its memory with nothing. */
-  Datum copy(Reader reader) {
+  public Datum copy(Reader reader) {
     int id = reader.id();
     Object copy = memory.allocate(dtype(id), length(id));
     memory.copy(provide(id), copy, dtype(id), length(id));

@@ -1,6 +1,7 @@
 package dev.pantograph.runtime.internal.execution;
 
 import static dev.pantograph.graph.internal.Errors.failedPrecondition;
+import static dev.pantograph.graph.internal.Errors.require;
 import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.graph.PantographException;
@@ -18,9 +19,9 @@ import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Phaser;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,13 +29,24 @@ import org.jspecify.annotations.Nullable;
  * order of the members' ranks.
  */
 public final class Collectives {
+  /** Members that are in step wait only briefly, and waking one would take longer. */
+  private static final long SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(200);
+
+  /** A member's result. It is the member's own if nothing else refers to it. */
+  record Outcome(Datum value, boolean isOwn) {}
+
   private record Key(Member.@Nullable Team team, long group, long instance) {}
 
   /** One collective that is waiting for members. */
   private static final class Meeting {
     final Key key;
     final SortedMap<Integer, Contribution> offers = new TreeMap<>();
+
+    /** The results by rank. There are none if each member is to compute its own. */
     final CompletableFuture<Map<Integer, Datum>> outcome = new CompletableFuture<>();
+
+    /** The members that may still be reading the others' offers. */
+    final Phaser readers = new Phaser();
 
     Meeting(Key key) {
       this.key = key;
@@ -58,46 +70,74 @@ public final class Collectives {
   /**
    * Waits for the rest of the group, and gives this member's result.
    *
-   * @param position the rank to use if the group is not the caller's team: that of its device in
-   *     the context
+   * @param team null for a group that meets by its keys alone
+   * @param combine how a member on a CPU would reduce the offers itself. If all would, they do, and
+   *     none goes on until all have
    */
-  Datum join(
-      Collective op, List<Datum> given, Device device, @Nullable Member member, int position) {
-    List<HostArray> keys = given.stream().skip(1).map(key -> (HostArray) key.onHost()).toList();
-    op.infer(Stream.concat(Stream.of(given.get(0)), keys.stream()).toList());
+  Outcome join(
+      Collective op,
+      List<Datum> given,
+      Device device,
+      Member.@Nullable Team team,
+      int rank,
+      @Nullable Function<List<Datum>, Datum> combine) {
+    long size = scalar(given, 1);
+    require(size > 0, "a group cannot have %d members.", size);
+    if (combine == null) {
+      op.infer(given);
+    }
     Contribution offer =
         new Contribution(
             op.kind(),
-            keys.get(0).getLong(0),
+            size,
             given.get(0),
             device,
-            keys.size() > 3 && keys.get(3).getLong(0) != 0);
-    Member within = member != null && member.team().size == offer.groupSize() ? member : null;
-    int rank = within != null ? within.rank() : position;
+            given.size() > 4 && scalar(given, 4) != 0,
+            combine != null);
     Meeting meeting;
     boolean last;
     synchronized (this) {
-      meeting =
-          arrive(
-              new Key(
-                  within == null ? null : within.team(),
-                  keys.get(1).getLong(0),
-                  keys.get(2).getLong(0)),
-              rank);
+      meeting = arrive(new Key(team, scalar(given, 2), scalar(given, 3)), rank);
       last =
-          meeting.offers.size() + 1 == offer.groupSize()
-              || meeting.offers.values().stream().anyMatch(other -> !other.fits(offer));
+          meeting.offers.size() + 1 == size
+              || (!meeting.offers.isEmpty()
+                  && !requireNonNull(meeting.offers.get(meeting.offers.firstKey())).fits(offer));
       meeting.offers.put(rank, offer);
       if (last) {
         waiting.remove(meeting);
       }
     }
     if (last) {
-      meeting.outcome.completeAsync(() -> Contribution.settle(meeting.offers, host), Runnable::run);
+      meeting.outcome.completeAsync(() -> settle(meeting), Runnable::run);
     } else {
       await(meeting, rank, op);
     }
-    return requireNonNull(Futures.join(meeting.outcome).get(rank));
+    Datum settled = Futures.join(meeting.outcome).get(rank);
+    if (settled != null) {
+      return new Outcome(settled, false);
+    }
+    try {
+      List<Datum> values = new ArrayList<>(meeting.offers.size());
+      meeting.offers.values().forEach(each -> values.add(each.value()));
+      return new Outcome(requireNonNull(combine).apply(values), true);
+    } finally {
+      meeting.readers.arriveAndAwaitAdvance();
+    }
+  }
+
+  private static long scalar(List<Datum> inputs, int position) {
+    return ((HostArray) inputs.get(position).onHost()).getLong(0);
+  }
+
+  private Map<Integer, Datum> settle(Meeting meeting) {
+    Contribution first = requireNonNull(meeting.offers.get(meeting.offers.firstKey()));
+    for (Contribution offer : meeting.offers.values()) {
+      if (!offer.combines() || !offer.fits(first)) {
+        return Contribution.settle(meeting.offers, host);
+      }
+    }
+    meeting.readers.bulkRegister(meeting.offers.size());
+    return Map.of();
   }
 
   private Meeting arrive(Key key, int rank) {
@@ -105,15 +145,14 @@ public final class Collectives {
     if (refusal != null) {
       throw refusal;
     }
-    return waiting.stream()
-        .filter(meeting -> meeting.key.equals(key) && !meeting.offers.containsKey(rank))
-        .findFirst()
-        .orElseGet(
-            () -> {
-              Meeting fresh = new Meeting(key);
-              waiting.add(fresh);
-              return fresh;
-            });
+    for (Meeting meeting : waiting) {
+      if (meeting.key.equals(key) && !meeting.offers.containsKey(rank)) {
+        return meeting;
+      }
+    }
+    Meeting fresh = new Meeting(key);
+    waiting.add(fresh);
+    return fresh;
   }
 
   /** Why a collective can never be completed; null if it can. */
@@ -137,6 +176,10 @@ public final class Collectives {
         op.timeoutSeconds() > 0
             ? (long) (op.timeoutSeconds() * 1e9)
             : TimeUnit.NANOSECONDS.convert(timeout);
+    for (long start = System.nanoTime();
+        !meeting.outcome.isDone() && System.nanoTime() - start < SPIN_NANOS; ) {
+      Thread.onSpinWait();
+    }
     try {
       if (!Cancellation.current().await(meeting.outcome, nanos)) {
         throw Errors.of(

@@ -21,9 +21,18 @@ import java.util.Map;
 import java.util.SortedMap;
 import java.util.stream.IntStream;
 
-/** What one member brings to a collective. */
+/**
+ * What one member brings to a collective.
+ *
+ * @param combines whether the member can reduce the values itself
+ */
 record Contribution(
-    Collective.Kind kind, long groupSize, Datum value, Device device, boolean isSource) {
+    Collective.Kind kind,
+    long groupSize,
+    Datum value,
+    Device device,
+    boolean isSource,
+    boolean combines) {
   /** A server's value is fetched by its own member, so that all members fetch at once. */
   Contribution {
     value = device.reusesMemory() ? value : value.onHost();
@@ -67,19 +76,20 @@ record Contribution(
     return outcome;
   }
 
+  static Expr reduce(Collective.Kind kind, List<Expr> values) {
+    return Precision.roundedOnce(
+        values,
+        all ->
+            all.stream()
+                .reduce((a, b) -> a.apply(requireNonNull(kind.reduction()).combiner(), b))
+                .orElseThrow());
+  }
+
   private static List<Expr> results(List<Contribution> offers, List<Expr> values) {
     Collective.Kind kind = offers.get(0).kind;
     int size = offers.size();
     return switch (kind) {
-      case SUM, PROD, MIN, MAX ->
-          Collections.nCopies(
-              size,
-              Precision.roundedOnce(
-                  values,
-                  all ->
-                      all.stream()
-                          .reduce((a, b) -> a.apply(requireNonNull(kind.reduction()).combiner(), b))
-                          .orElseThrow()));
+      case SUM, PROD, MIN, MAX -> Collections.nCopies(size, reduce(kind, values));
       case GATHER -> Collections.nCopies(size, Layouts.concat(values, 0));
       case ALL_TO_ALL -> {
         List<List<Expr>> parts =

@@ -9,7 +9,7 @@ import java.util.List;
 public record OnOneDevice(Device device, Program program) implements Schedule {
   @Override
   public List<Datum> run(List<Datum> arguments, Run run) {
-    return program.run(run.receive(device, arguments));
+    return run.perform(program, run.receive(device, arguments));
   }
 
   @Override

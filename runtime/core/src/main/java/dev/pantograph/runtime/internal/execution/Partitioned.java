@@ -32,8 +32,8 @@ final class Partitioned implements Schedule {
     final int predecessors;
 
     /**
-     * Stages of one lane take turns. A device is a lane; a stage that the host drives has its own,
-     * since it may wait for others.
+     * Stages of one lane take turns. A device is a lane; a stage that may wait for others has its
+     * own.
      */
     final int lane;
 
@@ -83,7 +83,7 @@ final class Partitioned implements Schedule {
                             .filter(later -> parts.get(later).after().contains(i))
                             .toArray(),
                         parts.get(i),
-                        parts.get(i).hostDriven()
+                        parts.get(i).mayWait()
                             ? i
                             : lanes.computeIfAbsent(parts.get(i).device(), device -> i)))
             .toArray(Stage[]::new);

@@ -114,15 +114,7 @@ public final class Scheduler {
           .get(conditional.choose((HostArray) inputs.get(0).onHost()))
           .run(inputs.subList(1, inputs.size()), run);
     }
-    return List.of(
-        services
-            .collectives()
-            .join(
-                (Collective) op,
-                inputs,
-                device,
-                run.member(),
-                services.devices().opened().indexOf(device)));
+    return List.of(run.join((Collective) op, inputs, device, null).value());
   }
 
   private record Compiled(BiFunction<List<Datum>, Run, List<Datum>> body, Runnable promotion)

@@ -6,6 +6,7 @@ import dev.pantograph.graph.internal.build.GraphBuilder;
 import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Value;
+import dev.pantograph.graph.internal.op.Collective;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.runtime.internal.device.Device;
 import java.util.HashMap;
@@ -53,5 +54,11 @@ public record Part(
       node.results().forEach(result -> own.put(result, results.next()));
     }
     return builder.finish(outputs.stream().map(local).toList());
+  }
+
+  /** Whether it may wait for another part, or for another call. */
+  public boolean mayWait() {
+    return hostDriven
+        || nodes.stream().flatMap(node -> Collective.within(node.op())).findAny().isPresent();
   }
 }

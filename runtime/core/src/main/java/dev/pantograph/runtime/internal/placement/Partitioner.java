@@ -126,6 +126,24 @@ public final class Partitioner {
     return requireNonNull(predecessors.get(node));
   }
 
+  /**
+   * Members of a collective that are within one graph run in step, and gain nothing from small
+   * parts.
+   */
+  private Map<Node, Key> keysInStep() {
+    Map<Node, Key> keys = new HashMap<>();
+    new Rounds(
+            nodes, this::predecessorsOf, (earlier, later) -> lanes.get(earlier) != lanes.get(later))
+        .assign()
+        .forEach(
+            (node, round) -> {
+              BitSet before = new BitSet();
+              before.set(0, round);
+              keys.put(node, new Key(requireNonNull(lanes.get(node)), before, new BitSet()));
+            });
+    return keys;
+  }
+
   private Map<Node, Key> keys() {
     Map<Node, Key> keys = new HashMap<>();
     nodes.forEach(
@@ -152,7 +170,10 @@ public final class Partitioner {
   }
 
   private List<Part> parts() {
-    Map<Node, Key> keys = keys();
+    Map<Node, Key> keys =
+        nodes.stream().anyMatch(node -> Collective.rankOf(node.op()) != Collective.UNRANKED)
+            ? keysInStep()
+            : keys();
     Map<Key, List<Node>> members =
         nodes.stream()
             .collect(Collectors.groupingBy(keys::get, LinkedHashMap::new, Collectors.toList()));

@@ -14,6 +14,7 @@ import dev.pantograph.runtime.PlacementPolicy;
 import dev.pantograph.runtime.internal.execution.Member;
 import dev.pantograph.tracing.internal.dispatch.Dispatcher;
 import dev.pantograph.tracing.internal.dispatch.Literals;
+import dev.pantograph.tracing.internal.dispatch.Replicas;
 import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import java.util.ArrayList;
@@ -124,5 +125,11 @@ public record Binding(
   @Override
   public @Nullable ImportRule findOp(String type) {
     return router.functions().findOp(type);
+  }
+
+  @Override
+  public @Nullable Replicas replicas(DeviceName name) {
+    CustomDeviceAdapter<?> custom = router.customFor(name);
+    return custom == null || custom.components().isEmpty() ? null : custom;
   }
 }

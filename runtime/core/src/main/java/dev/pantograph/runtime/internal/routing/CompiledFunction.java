@@ -8,6 +8,7 @@ import dev.pantograph.graph.internal.build.NanChecks;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Call;
+import dev.pantograph.graph.internal.op.Collective;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
@@ -182,7 +183,7 @@ public final class CompiledFunction implements Work {
 
   private List<TensorHandle> run(
       Compiled code, List<TensorHandle> inputs, @Nullable Member member) {
-    Run run = new Run(member);
+    Run run = new Run(router.services(), member);
     Iterator<Datum> values = code.schedule().run(Handles.data(inputs, member), run).iterator();
     List<TensorHandle> results = new ArrayList<>(code.results().size());
     for (DeviceRef location : code.results()) {
@@ -354,6 +355,7 @@ public final class CompiledFunction implements Work {
         .allMatch(
             node ->
                 node.site().device().matches(device.name())
+                    && !(node.op() instanceof Collective)
                     && device.supports(node.op(), node.inputs())
                     && node.op().regions().stream().allMatch(region -> staysOn(device, region)));
   }

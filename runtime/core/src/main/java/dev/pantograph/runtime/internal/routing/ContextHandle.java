@@ -7,6 +7,7 @@ import dev.pantograph.runtime.internal.device.CompositeDevice;
 import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.device.DeviceRef;
 import dev.pantograph.tracing.internal.dispatch.Dispatcher;
+import dev.pantograph.tracing.internal.dispatch.Replicas;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -31,6 +32,18 @@ abstract class ContextHandle extends TensorHandle {
   @Override
   public @Nullable Pack pack() {
     return location instanceof CompositeDevice composite ? composite.pack() : null;
+  }
+
+  @Override
+  public List<TensorHandle> packedParts() {
+    return pack() == null ? List.of() : ((PackedHandle) Handles.settle(this)).components;
+  }
+
+  @Override
+  public @Nullable Replicas replicas() {
+    return location instanceof CustomDeviceAdapter<?> custom && !custom.components().isEmpty()
+        ? custom
+        : null;
   }
 
   @Override

@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNull;
 import dev.pantograph.graph.DeviceName;
 import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.internal.Errors;
+import dev.pantograph.graph.internal.build.ComponentMove;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Constant;
 import dev.pantograph.graph.internal.op.Identity;
@@ -21,9 +22,11 @@ import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.dispatch.BareHandle;
 import dev.pantograph.tracing.internal.dispatch.Dispatch;
 import dev.pantograph.tracing.internal.dispatch.Literals;
+import dev.pantograph.tracing.internal.dispatch.Replicas;
 import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.SourceLines;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
+import dev.pantograph.tracing.internal.dispatch.Trace;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -31,7 +34,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A user's device as a context sees it. Every call of the user's code goes through here. */
-final class CustomDeviceAdapter<P> implements DeviceRef, CustomDevice.Registration<P> {
+final class CustomDeviceAdapter<P> implements DeviceRef, CustomDevice.Registration<P>, Replicas {
   private final Router router;
   private final DeviceName name;
   private final CustomDevice<P> device;
@@ -103,8 +106,10 @@ final class CustomDeviceAdapter<P> implements DeviceRef, CustomDevice.Registrati
 
   @Override
   public Tensor pack(List<? extends Tensor> parts) {
-    refuseInTrace(parts);
     ValueType type = Packing.commonType(parts);
+    if (Dispatch.traceFor(parts) != null) {
+      return moveInTrace(true, parts).get(0);
+    }
     Tensor packed =
         hook(router.binding(), () -> handle(device.pack(List.copyOf(parts)), type, null))
             .asUserSees();
@@ -116,7 +121,9 @@ final class CustomDeviceAdapter<P> implements DeviceRef, CustomDevice.Registrati
 
   @Override
   public List<Tensor> unpack(Tensor tensor) {
-    refuseInTrace(List.of(tensor));
+    if (Dispatch.traceFor(List.of(tensor)) != null) {
+      return moveInTrace(false, List.of(tensor));
+    }
     TensorHandle.unread(tensor).awaitUses();
     P payload =
         payload(tensor)
@@ -142,13 +149,47 @@ final class CustomDeviceAdapter<P> implements DeviceRef, CustomDevice.Registrati
     return parts;
   }
 
-  private void refuseInTrace(List<? extends Tensor> tensors) {
-    if (Dispatch.traceFor(tensors) != null) {
+  private List<Tensor> moveInTrace(boolean packs, List<? extends Tensor> tensors) {
+    Trace trace = requireNonNull(Dispatch.traceFor(tensors));
+    if (components().isEmpty() || !trace.isOfFunction()) {
       throw SourceLines.locate(
           unimplemented(
-              "a trace cannot pack onto %s or unpack from it. Do that outside the traced function.",
+              "this trace cannot pack onto %s or unpack from it. Only a traced method or a jit"
+                  + " function can, and only with a parallel device.",
               name));
     }
+    return Dispatch.applyAll(
+            trace,
+            tensors.stream().map(TensorHandle::unread).toList(),
+            (emitter, in) ->
+                emitter
+                    .at(Site.NONE.on(name))
+                    .apply(new ComponentMove(packs, components()).op(), in))
+        .stream()
+        .map(result -> ((TensorHandle) result).asUserSees())
+        .toList();
+  }
+
+  @Override
+  public List<DeviceName> components() {
+    return device.components();
+  }
+
+  @Override
+  public List<TensorHandle> partsOf(TensorHandle handle) {
+    handle.awaitUses();
+    return device.unpack(payload(handle).orElseThrow()).stream().map(TensorHandle::unread).toList();
+  }
+
+  @Override
+  public Tensor join(List<? extends Tensor> parts) {
+    return pack(parts);
+  }
+
+  @Override
+  public TensorHandle packed(TensorHandle variable) {
+    variable.awaitUses();
+    return ((CustomHandle<?>) Handles.settle(variable)).packed();
   }
 
   /** Runs the user's code outside every trace, tape, device scope and queue. */

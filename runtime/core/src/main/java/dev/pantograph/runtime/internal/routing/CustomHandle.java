@@ -4,6 +4,7 @@ import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A custom device's payload. */
@@ -17,6 +18,8 @@ final class CustomHandle<P> extends ContextHandle {
    */
   private final @Nullable HostArray constant;
 
+  private volatile @Nullable TensorHandle packed;
+
   CustomHandle(
       CustomDeviceAdapter<P> custom, P payload, ValueType type, @Nullable HostArray constant) {
     super(custom.router(), custom);
@@ -24,6 +27,17 @@ final class CustomHandle<P> extends ContextHandle {
     this.payload = payload;
     this.type = type;
     this.constant = constant;
+  }
+
+  /** Its components as one packed value. */
+  TensorHandle packed() {
+    TensorHandle known = packed;
+    if (known == null) {
+      List<TensorHandle> parts = custom.partsOf(this);
+      known = new PackedHandle(router, Packing.compositeOf(router, parts), parts);
+      packed = known;
+    }
+    return known;
   }
 
   TensorHandle copyOff() {

@@ -98,11 +98,15 @@ public final class BundleWriter {
         out.write(string);
       }
     } else {
-      for (int done = 0, count; done < array.size(); done += count) {
-        count = Math.min(BundleReader.CHUNK, array.size() - done);
-        out.write(ArrayBytes.pack(array, done, count));
-      }
+      writeElements(array, out);
     }
     return SortedTable.masked(crc);
+  }
+
+  static void writeElements(HostArray array, OutputStream out) throws IOException {
+    for (int done = 0, count; done < array.size(); done += count) {
+      count = Math.min(BundleReader.CHUNK, array.size() - done);
+      out.write(ArrayBytes.pack(array, done, count));
+    }
   }
 }

@@ -37,7 +37,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What {@code saved_model.pb} says: signatures, initializers and assets, each as a function. */
 public final class MetaGraph {
-  private static final String INITIALIZER = "__saved_model_init_op";
+  static final String INITIALIZER = "__saved_model_init_op";
   private final MetaGraphDef meta;
   private final Map<String, NodeDef> graph = new LinkedHashMap<>();
   private final Folder folder;

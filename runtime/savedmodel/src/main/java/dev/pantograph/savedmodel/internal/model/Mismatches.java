@@ -6,6 +6,7 @@ import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.savedmodel.internal.bundle.BundleReader;
 import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.dispatch.VariableHandle;
+import dev.pantograph.tracing.internal.structure.VariableFinder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -18,31 +19,43 @@ public final class Mismatches {
 
   private Mismatches() {}
 
-  public static List<String> between(VariableFinder.Found found, BundleReader bundle) {
+  /** Unless the match must be {@code whole}, either side may have more. */
+  public static List<String> between(
+      VariableFinder.Found found, BundleReader bundle, boolean whole) {
     Set<String> stored = new TreeSet<>(bundle.names());
     List<String> problems = new ArrayList<>();
+    List<String> unpaired = whole ? problems : new ArrayList<>();
     found
         .variables()
         .forEach(
             (path, variable) -> {
               if (!stored.remove(path + SUFFIX)) {
-                problems.add(path + " is missing");
+                unpaired.add(path + " is missing");
               } else if (!fits(bundle.typeOf(path + SUFFIX), variable)) {
                 problems.add(
                     path + " is " + bundle.typeOf(path + SUFFIX) + ", not " + typeOf(variable));
               }
             });
-    stored.forEach(name -> problems.add(name.replace(SUFFIX, "") + " has no variable"));
+    stored.forEach(name -> unpaired.add(name.replace(SUFFIX, "") + " has no variable"));
     found
         .aliases()
         .forEach(
             (alias, now) -> {
               String then = bundle.aliases().getOrDefault(alias, now);
-              if (!then.equals(now)) {
+              if (!then.equals(now) && (whole || isRestored(alias, bundle))) {
                 problems.add(describe(alias, then, now));
               }
             });
     return problems;
+  }
+
+  /**
+   * Whether an alias tells of a place that the checkpoint has values for. A further path has none
+   * of its own.
+   */
+  private static boolean isRestored(String alias, BundleReader bundle) {
+    String path = alias.replace(VariableFinder.SERVED, "").replace(VariableFinder.HASH, "") + "/";
+    return bundle.names().stream().anyMatch(name -> name.startsWith(path));
   }
 
   private static TensorType typeOf(Variable variable) {

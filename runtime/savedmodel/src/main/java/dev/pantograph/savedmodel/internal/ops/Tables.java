@@ -140,7 +140,8 @@ public final class Tables {
         new byte[][] {Protos.encode(keys).toByteArray(), Protos.encode(values).toByteArray()});
   }
 
-  private static List<HostArray> parts(HostArray table) {
+  /** The keys, then the values. */
+  public static List<HostArray> parts(HostArray table) {
     require(table.type().equals(TYPE), "a variable of %s is no table.", table.type());
     try {
       return List.of(

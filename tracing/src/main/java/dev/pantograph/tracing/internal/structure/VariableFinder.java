@@ -1,20 +1,20 @@
-package dev.pantograph.savedmodel.internal.model;
+package dev.pantograph.tracing.internal.structure;
 
 import static dev.pantograph.graph.internal.Errors.require;
 
-import dev.pantograph.savedmodel.SavedModel;
-import dev.pantograph.tracing.Adam;
+import dev.pantograph.tracing.Optimizer;
 import dev.pantograph.tracing.Rng;
-import dev.pantograph.tracing.Sgd;
 import dev.pantograph.tracing.Variable;
+import dev.pantograph.tracing.internal.bytecode.BytecodeInterpreter;
 import dev.pantograph.tracing.internal.classfile.ClassFiles;
+import dev.pantograph.tracing.internal.classfile.FieldLink;
 import dev.pantograph.tracing.internal.classfile.Members;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import dev.pantograph.tracing.internal.dispatch.VariableHandle;
+import dev.pantograph.tracing.internal.guard.HeldTensor;
 import java.lang.reflect.Modifier;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collection;
 import java.util.Deque;
 import java.util.IdentityHashMap;
@@ -28,7 +28,9 @@ import java.util.Set;
 import java.util.Spliterator;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -58,6 +60,8 @@ public final class VariableFinder {
   public static final String SERVED = "/.SERVES";
   public static final String HASH = "/.HASH";
 
+  private static final Map<Class<?>, Function<Object, Object>> HOLDERS = new ConcurrentHashMap<>();
+
   private final Map<String, Variable> variables = new LinkedHashMap<>();
   private final IdentityHashMap<Object, String> paths = new IdentityHashMap<>();
   private final List<Step> repeats = new ArrayList<>();
@@ -65,6 +69,12 @@ public final class VariableFinder {
 
   private VariableFinder() {}
 
+  /** Lets another module say which variables the objects of one of its classes hold. */
+  public static <T> void register(Class<T> type, Function<T, Map<String, Variable>> variables) {
+    HOLDERS.put(type, object -> variables.apply(type.cast(object)));
+  }
+
+  /** Each path starts with the position of its root. */
   public static Found find(List<Object> roots) {
     VariableFinder finder = new VariableFinder();
     // Breadth first, so that a variable goes by its shortest path.
@@ -130,21 +140,27 @@ public final class VariableFinder {
         .toList();
   }
 
+  /** What stands for an object in a search. */
+  private static Object holderOf(Object parent) {
+    if (parent instanceof Optimizer optimizer) {
+      return optimizer.state();
+    }
+    if (parent instanceof Rng rng) {
+      return List.of(rng.state());
+    }
+    if (parent instanceof Optional<?> optional) {
+      return optional.stream().toList();
+    }
+    return HOLDERS.getOrDefault(parent.getClass(), Function.identity()).apply(parent);
+  }
+
   private static List<Map.Entry<String, Object>> children(Object parent) {
-    Object holder =
-        parent instanceof Adam adam
-            ? adam.state()
-            : parent instanceof Sgd sgd
-                ? sgd.state()
-                : parent instanceof Rng rng
-                    ? List.of(rng.state())
-                    : parent instanceof SavedModel model
-                        ? model.variables()
-                        : parent instanceof Object[] array
-                            ? Arrays.asList(array)
-                            : parent instanceof Optional<?> optional
-                                ? optional.stream().toList()
-                                : parent;
+    Object holder = holderOf(parent);
+    // A trace must be made again if the objects come to hold other variables.
+    BytecodeInterpreter tracer = BytecodeInterpreter.active();
+    if (tracer != null) {
+      tracer.reads().willSearch(holder);
+    }
     List<Map.Entry<String, Object>> children = new ArrayList<>();
     BiConsumer<Object, @Nullable Object> add =
         (name, child) -> {
@@ -154,8 +170,8 @@ public final class VariableFinder {
         };
     if (holder instanceof Map<?, ?> map) {
       map.forEach(add);
-    } else if (holder instanceof Collection<?> items) {
-      Object[] all = items.toArray();
+    } else if (holder instanceof Collection<?> || holder instanceof Object[]) {
+      Object[] all = holder instanceof Collection<?> items ? items.toArray() : (Object[]) holder;
       IntStream.range(0, all.length).forEach(i -> add.accept(i, all[i]));
     } else {
       Members.hierarchy(holder.getClass()).stream()
@@ -172,7 +188,9 @@ public final class VariableFinder {
                       children.stream().anyMatch(child -> child.getKey().equals(field.getName()))
                           ? field.getDeclaringClass().getSimpleName() + "." + field.getName()
                           : field.getName(),
-                      Members.read(ClassFiles.accessible(field), holder)));
+                      tracer == null
+                          ? Members.read(ClassFiles.accessible(field), holder)
+                          : HeldTensor.unwrap(tracer.reads().field(holder, FieldLink.of(field)))));
     }
     return children;
   }
