@@ -362,6 +362,16 @@
         <defaultGoal>package</defaultGoal>
       </build>
     </profile>
+    <!-- examples/pom.xml runs the GPT example under this profile. -->
+    <profile>
+      <id>gpt</id>
+      <properties>
+        <maven.test.skip>true</maven.test.skip>
+      </properties>
+      <build>
+        <defaultGoal>package</defaultGoal>
+      </build>
+    </profile>
     <!-- .ci/check-api builds under this profile, with an earlier release's jars in that folder. -->
     <profile>
       <id>compatibility</id>

@@ -69,5 +69,33 @@
         </plugins>
       </build>
     </profile>
+    <profile>
+      <id>gpt</id>
+      <properties>
+        <text>${project.basedir}/../docs/architecture.md</text>
+        <steps>1000</steps>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>${java.home}/bin/java</executable>
+                  <workingDirectory>${maven.multiModuleProjectDirectory}</workingDirectory>
+                  <commandlineArgs>${vector.flags} -classpath %classpath dev.pantograph.examples.TrainGpt "${text}" "${project.build.directory}/gpt" ${steps}</commandlineArgs>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
   </profiles>
 </project>

@@ -5,7 +5,7 @@ import time
 import jax
 import jax.numpy as jnp
 
-VOCABULARY, STEPS, WIDTH, HEADS, LAYERS, DROPOUT, BATCH = 96, 128, 256, 4, 4, 0.1, 16
+VOCABULARY, STEPS, WIDTH, HEADS, LAYERS, DROPOUT, BATCH = 96, 128, 384, 6, 4, 0.1, 16
 PEAK, WARMUP, TOTAL, DECAY = 3e-3, 100, 1000, 0.1
 
 
@@ -73,11 +73,11 @@ def main():
     state = (model, jax.tree.map(jnp.zeros_like, model), jax.tree.map(jnp.zeros_like, model), jnp.int32(0))
     text = jax.random.randint(jax.random.key(3), (100_000,), 0, VOCABULARY)
     step, millis = jax.jit(train, donate_argnums=0), []
-    for _ in range(20):
+    for _ in range(12):
         start = time.perf_counter()
         state, _ = jax.block_until_ready(step(state, text))
         millis.append((time.perf_counter() - start) * 1e3)
-    print(f"JAX: {statistics.median(millis[5:]):.0f} ms")
+    print(f"JAX: {statistics.median(millis[3:]):.0f} ms")
 
 
 if __name__ == "__main__":

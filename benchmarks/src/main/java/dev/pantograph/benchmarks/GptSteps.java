@@ -19,10 +19,10 @@ import java.util.stream.LongStream;
  * the same in JAX.
  */
 public final class GptSteps {
-  private static final Gpt.Config CONFIG = new Gpt.Config(96, 128, 256, 4, 4, 0.1);
+  private static final Gpt.Config CONFIG = new Gpt.Config(96, 128, 384, 6, 4, 0.1);
   private static final int BATCH = 16;
-  private static final int ROUNDS = 15;
-  private static final int WARMING_STEPS = 10;
+  private static final int ROUNDS = 9;
+  private static final int WARMING_STEPS = 3;
 
   private record Setup(
       String name,

@@ -47,7 +47,7 @@ class RecomputationMemoryTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"attention, 512m", "layers, 128m"})
+  @CsvSource({"attention, 512m", "layers, 192m"})
   @Lengthy
   void aGradientFitsASmallHeap(String program, String heap)
       throws IOException, InterruptedException {

@@ -6,10 +6,12 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.Numpy;
+import dev.pantograph.runtime.ParallelDevice;
 import dev.pantograph.runtime.TracedFunction;
 import dev.pantograph.savedmodel.Checkpoint;
 import dev.pantograph.savedmodel.SavedModel;
 import dev.pantograph.tracing.Adam;
+import dev.pantograph.tracing.Fft;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.GradientTape;
 import dev.pantograph.tracing.Gradients;
@@ -116,6 +118,12 @@ class StoredFormatsTest {
         Ops.segmentMax(x, rows, 3), Ops.segmentMin(x, rows, 3), Ops.scatter(x, rows, x.neg()));
   }
 
+  /** It has a recomputation and complex numbers. */
+  static Tensor spectral(Tensor x) {
+    return Transforms.gradAt(
+        Transforms.remat((Tensor y) -> Ops.square(Fft.rfft(y, 1).real()).sum()), x);
+  }
+
   /** Takes the folder to write. */
   public static void main(String[] arguments) throws IOException {
     Path folder = Files.createDirectories(Path.of(arguments[0]));
@@ -137,6 +145,14 @@ class StoredFormatsTest {
         .jit(StoredFormatsTest::byRows)
         .trace(TensorSpec.of(DType.FLOAT32, 3, 2))
         .writeTo(folder.resolve("rows.pb"));
+
+    try (Context context = Context.builder().cpuDevices(2).build()) {
+      ParallelDevice parallel = ParallelDevice.create(context, "CPU:1", "CPU:0");
+      context
+          .jit((Tensor x) -> parallel.unpack(Ops.allGather(spectral(parallel.shard(x)))).get(0))
+          .trace(TensorSpec.of(DType.FLOAT32, 2, 3))
+          .writeTo(folder.resolve("parallel.pb"));
+    }
 
     NarrowModel narrow = new NarrowModel();
     IntStream.range(0, 3).forEach(i -> narrow.step());
@@ -207,6 +223,20 @@ class StoredFormatsTest {
       String name = context.addFunction(Files.readAllBytes(release.resolve("rows.pb")));
       assertThat(context.execute(name, X).get(0).toFloatArray())
           .isEqualTo(byRows(X).toFloatArray());
+    }
+  }
+
+  static Stream<Path> releasesWithParallelFunctions() throws IOException {
+    return releases().stream().filter(release -> Files.exists(release.resolve("parallel.pb")));
+  }
+
+  @ParameterizedTest
+  @MethodSource("releasesWithParallelFunctions")
+  void aParallelFunctionKeepsTheOrderOfItsComponents(Path release) throws IOException {
+    try (Context context = Context.builder().cpuDevices(2).build()) {
+      String name = context.addFunction(Files.readAllBytes(release.resolve("parallel.pb")));
+      Agreement.assertAgree(
+          "spectra", context.execute(name, X.transpose()).get(0), spectral(X.transpose()));
     }
   }
 }

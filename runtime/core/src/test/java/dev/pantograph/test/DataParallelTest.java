@@ -14,6 +14,7 @@ import static dev.pantograph.tracing.Ops.concat;
 import static dev.pantograph.tracing.Ops.gather;
 import static dev.pantograph.tracing.Ops.ones;
 import static dev.pantograph.tracing.Ops.square;
+import static dev.pantograph.tracing.Ops.stack;
 import static dev.pantograph.tracing.Ops.whileLoop;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
@@ -72,6 +73,15 @@ class DataParallelTest extends WithDevices {
         vector(1, 2, 3),
         y -> assertValues(y, 2, 4, 6, 12, 12, 4, 6, 4, 6, 6, 6, 0, 1));
     assertIdle();
+  }
+
+  @Test
+  void componentsMayBeOfDifferentKinds() {
+    ParallelDevice mixed = ParallelDevice.create(context, "GPU:1", "CPU:1", "GPU:0");
+    eagerAndTraced(
+        (Tensor x) -> stack(mixed.unpack(allReduce(allReduce(mixed.shard(x).sum()))), 0),
+        vector(1, 2, 4),
+        y -> assertValues(y, 21, 21, 21));
   }
 
   @Test

@@ -58,6 +58,11 @@ public enum FourierKernel implements Opaque.Kernel {
   }
 
   @Override
+  public boolean isFormula() {
+    return true;
+  }
+
+  @Override
   public boolean takesBatches() {
     return true;
   }

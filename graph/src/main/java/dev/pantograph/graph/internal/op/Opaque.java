@@ -32,6 +32,11 @@ public record Opaque(String type, Kernel kernel) implements Op {
       return null;
     }
 
+    /** Whether it has a formula for any inputs whose sizes are known. */
+    default boolean isFormula() {
+      return false;
+    }
+
     /** Whether TensorFlow's op of the same name does the same, so that a server may run it. */
     default boolean runsInTensorFlow() {
       return true;

@@ -93,7 +93,7 @@ final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
     }
     if (longestCall > 0) {
       code.push(longestCall);
-      code.newArray(Type.INT_TYPE);
+      code.invokeStatic(Type.getType(CallArguments.class), Method.getMethod("int[] get(int)"));
       passed = generated.save(Type.getType(int[].class));
     }
     if (all.stream().anyMatch(Stmt.While.class::isInstance)) {

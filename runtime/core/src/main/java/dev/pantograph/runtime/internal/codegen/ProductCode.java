@@ -88,14 +88,18 @@ public final class ProductCode {
 
   /**
    * For a product of so many rows and, in all, multiplications. It is null while the plain code
-   * must serve.
+   * must serve, and {@code last} itself if nothing has changed since.
    */
-  public @Nullable Tiles tiles(int rows, long work) {
+  public @Nullable Tiles tiles(@Nullable Tiles last, int rows, long work) {
     MicroKernel best = tall.use(work / Lanes.grain(DType.FLOAT32)).orElse(null);
-    return best == null
-        ? null
-        : new Tiles(
-            best, rows % best.rows() == 0 ? best : low.use(work).orElse(best), copy.use(work));
+    if (best == null) {
+      return null;
+    }
+    MicroKernel rest = rows % best.rows() == 0 ? best : low.use(work).orElse(best);
+    RunCopy copier = copy.use(work);
+    return last != null && last.tall() == best && last.low() == rest && last.copy() == copier
+        ? last
+        : new Tiles(best, rest, copier);
   }
 
   /** Asks for the vector tier now. */

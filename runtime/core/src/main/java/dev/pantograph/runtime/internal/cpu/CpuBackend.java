@@ -116,6 +116,7 @@ record CpuBackend(CpuDevice device) implements Backend {
             || op instanceof Slice
             || op instanceof RandomDraw
             || op instanceof Range
+            || (op instanceof Opaque opaque && opaque.kernel().isFormula())
         ? inputs -> device.run(op, inputs, site)
         : inputs -> Interpreter.run(op, inputs, site);
   }

@@ -22,6 +22,7 @@ import dev.pantograph.graph.internal.op.Elementwise;
 import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.MatMul;
 import dev.pantograph.graph.internal.op.Op;
+import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.Order;
 import dev.pantograph.graph.internal.op.Pad;
 import dev.pantograph.graph.internal.op.RandomDraw;
@@ -237,6 +238,7 @@ public final class CpuDevice implements Device {
             || op instanceof ArgReduce
             || op instanceof Cumulative
             || op instanceof Order
+            || (op instanceof Opaque opaque && opaque.kernel().isFormula())
             || op == VariableOp.ASSIGN_ADD
             || op == VariableOp.ASSIGN_SUB);
   }

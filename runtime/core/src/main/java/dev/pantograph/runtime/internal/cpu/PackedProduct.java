@@ -39,6 +39,8 @@ final class PackedProduct {
   private final int paddedColumns;
 
   private @Nullable List<Integer> packedLayout;
+  private int packedBase;
+  private final Round round = new Round();
 
   /** {@code tiles} is null for the plain tier. */
   PackedProduct(
@@ -80,7 +82,8 @@ final class PackedProduct {
 
   /** All that decides what {@link #pack} makes of a value. Nothing of the left operand does. */
   List<Integer> packedLayout() {
-    if (packedLayout == null) {
+    if (packedLayout == null || packedBase != right.base()) {
+      packedBase = right.base();
       packedLayout =
           IntStream.concat(
                   IntStream.of(depth, columns, right.rows().stride, right.columns().stride),
@@ -123,7 +126,7 @@ final class PackedProduct {
             ? new double[matrices * rows * columns]
             : null;
     for (int inner = 0, start = 0; inner < depth; inner += slab) {
-      HeapMemory.run(frame, blocking.tasks(), new Round(a, b, packed, out, start, inner));
+      round.run(a, b, packed, out, start, inner, frame);
       if (totals != null
           && (depth - inner <= slab || (inner + slab - start) / stretch == MAX_STRETCHES)) {
         carry((float[]) out, totals);
@@ -140,32 +143,41 @@ final class PackedProduct {
     }
   }
 
-  /** One slab of one call. */
+  /** One slab of one call. A pipeline has thousands, so one object serves them all. */
   private final class Round implements WorkerPool.Job {
-    private final Object a;
-    private final Object b;
-    private final boolean packed;
-    private final Object out;
+    private Object a = this;
+    private Object b = this;
+    private Object out = this;
+    private boolean packed;
 
     /** Where along the inner axis the sums in the output began. */
-    private final int origin;
+    private int origin;
 
-    private final int from;
-    private final int to;
-    private final int firstStretch;
+    private int from;
+    private int to;
+    private int firstStretch;
 
-    /** Stands for this round in a thread's panels, which must keep no tensor alive. */
-    private final Object token = new Object();
+    /** Tells a thread's panels which round they were packed for. */
+    private long number;
 
-    Round(Object a, Object b, boolean packed, Object out, int origin, int from) {
+    void run(Object a, Object b, boolean packed, Object out, int origin, int from, Frame frame) {
       this.a = a;
       this.b = b;
       this.packed = packed;
       this.out = out;
       this.origin = origin;
       this.from = from;
-      this.firstStretch = from / blocking.stretch();
-      this.to = Math.min(depth, from + blocking.slab());
+      firstStretch = from / blocking.stretch();
+      to = Math.min(depth, from + blocking.slab());
+      number = packed ? 0 : Panels.newRound();
+      try {
+        HeapMemory.run(frame, blocking.tasks(), this);
+      } finally {
+        // An idle product must keep no tensor alive.
+        this.a = this;
+        this.b = this;
+        this.out = this;
+      }
     }
 
     @Override
@@ -182,7 +194,7 @@ final class PackedProduct {
       int matrix = block / blocking.columnBlocks();
       int firstColumn = block % blocking.columnBlocks() * blocking.blockColumns();
       int width = Math.min(blocking.blockColumns(), columns - firstColumn);
-      if (!packed && panels.turnTo(token, block)) {
+      if (!packed && panels.turnTo(number, block)) {
         for (int inner = from; inner < to; inner += stretch) {
           multiplier.packRight(
               b,

@@ -9,6 +9,7 @@ import dev.pantograph.runtime.internal.codegen.ProductTile;
 import dev.pantograph.runtime.internal.codegen.RowProduct;
 import java.util.EnumMap;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -27,6 +28,8 @@ final class Panels {
   /** The widest block, in units of {@link #WIDTH_BYTES}. A stretch of it fills the panels. */
   static final int MAX_UNITS = BLOCK_BYTES / WIDTH_BYTES / ProductTile.DEPTH;
 
+  private static final AtomicLong ROUNDS = new AtomicLong();
+
   final Object left;
 
   /** For a tile that reaches past the edge of the result. */
@@ -43,7 +46,7 @@ final class Panels {
   private Object @Nullable [] rows;
 
   /** Which block that is. */
-  private @Nullable Object round;
+  private long round;
 
   private int block;
 
@@ -81,8 +84,13 @@ final class Panels {
     return CURRENT.get().computeIfAbsent(dtype, Panels::new);
   }
 
+  /** A number that no other round of any product has. */
+  static long newRound() {
+    return ROUNDS.incrementAndGet();
+  }
+
   /** Whether a block has yet to be packed. */
-  boolean turnTo(Object nextRound, int nextBlock) {
+  boolean turnTo(long nextRound, int nextBlock) {
     boolean differs = round != nextRound || block != nextBlock;
     round = nextRound;
     block = nextBlock;

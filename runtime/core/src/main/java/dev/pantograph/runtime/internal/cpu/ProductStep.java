@@ -11,7 +11,6 @@ import dev.pantograph.runtime.internal.codegen.ProductCode;
 import dev.pantograph.runtime.internal.device.Backend;
 import dev.pantograph.runtime.internal.device.BufferKinds;
 import dev.pantograph.runtime.internal.device.Frame;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -94,8 +93,11 @@ final class ProductStep implements Backend.Action {
     }
 
     private PackedProduct cut() {
-      if (version != frame.version()) {
-        version = frame.version();
+      boolean same =
+          version == frame.version()
+              || (version != 0 && left.move(a, frame) && right.move(b, frame));
+      version = frame.version();
+      if (!same) {
         int leading = right.rank - 2;
         b = right.in(frame, leading, leading + 1);
         // Matrices that all meet the same right operand are one tall matrix.
@@ -104,9 +106,10 @@ final class ProductStep implements Backend.Action {
       }
       ProductCode.Tiles ready =
           code.tiles(
+              tiles,
               a.rows().size,
               (long) a.batch().size * a.rows().size * b.rows().size * b.columns().size);
-      if (product == null || !Objects.equals(tiles, ready)) {
+      if (product == null || tiles != ready) {
         tiles = ready;
         product = new PackedProduct(code, tiles, a, b, device.pool().threads());
       }
@@ -116,10 +119,19 @@ final class ProductStep implements Backend.Action {
     /** Null unless the right operand has been met before. */
     private @Nullable Object packed(PackedProduct cut, Object source) {
       int size = cut.packedSize();
-      if (weights && frame.value(right.buffer) instanceof HostArray value) {
-        return device
-            .weights()
-            .find(value, cut.packedLayout(), size, panels -> cut.pack(source, panels, frame));
+      if (weights && invariant == null && frame.value(right.buffer) instanceof HostArray value) {
+        Object kept =
+            device
+                .weights()
+                .find(
+                    value,
+                    cut.packedLayout(),
+                    size,
+                    frame,
+                    panels -> cut.pack(source, panels, frame));
+        if (kept != null) {
+          return kept;
+        }
       }
       if (stamp != frame.stamp(right.buffer) || base != b.base()) {
         stamp = frame.stamp(right.buffer);

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class SpentArrays {
   /** A shorter array is allocated as fast. */
-  static final int MIN_SIZE = 1 << 10;
+  static final int MIN_SIZE = 1 << 7;
 
   /**
    * The requests that find nothing, after which a size that has not been in use since is forgotten.
@@ -23,10 +23,19 @@ final class SpentArrays {
   private static final int PATIENCE = 4;
 
   private static final class Shelf {
-    /** The last is the likeliest to be in cache. The collector may take any of them back. */
-    final Deque<SoftReference<Object>> arrays = new ArrayDeque<>();
+    private SoftReference<Deque<Object>> held = new SoftReference<>(new ArrayDeque<>());
 
     long lastUse;
+
+    /** The first is the likeliest to be in cache. The collector may take all of them back. */
+    Deque<Object> arrays() {
+      Deque<Object> arrays = held.get();
+      if (arrays == null) {
+        arrays = new ArrayDeque<>();
+        held = new SoftReference<>(arrays);
+      }
+      return arrays;
+    }
   }
 
   private record Kind(DType dtype, int size) {}
@@ -46,7 +55,7 @@ final class SpentArrays {
       synchronized (this) {
         Shelf shelf =
             shelves.computeIfAbsent(new Kind(spent.dtype(), spent.size()), key -> new Shelf());
-        shelf.arrays.push(new SoftReference<>(spent.storage()));
+        shelf.arrays().push(spent.storage());
         shelf.lastUse = misses;
         added = true;
         count = count + 1;
@@ -62,16 +71,17 @@ final class SpentArrays {
   private synchronized @Nullable Object find(Kind kind) {
 
     Shelf shelf = shelves.get(kind);
-    if (shelf != null && !shelf.arrays.isEmpty()) {
+    Object array = shelf == null ? null : shelf.arrays().poll();
+    if (shelf != null && array != null) {
       shelf.lastUse = misses;
       count = count - 1;
-      return shelf.arrays.pop().get();
+      return array;
     }
     if (added) {
       added = false;
       misses++;
       shelves.values().removeIf(each -> each.lastUse < misses - PATIENCE);
-      count = shelves.values().stream().mapToInt(each -> each.arrays.size()).sum();
+      count = shelves.values().stream().mapToInt(each -> each.arrays().size()).sum();
     }
     return null;
   }

@@ -46,6 +46,7 @@ public final class Frame {
   private final long[] sizes;
   private List<ValueType> arguments = List.of();
   private int version;
+  private @Nullable Object call;
 
   Frame(BufferKinds buffers, SizeTable table, Backend.Memory memory) {
     this.buffers = buffers;
@@ -79,6 +80,7 @@ public final class Frame {
 
   /** Sees some of another frame's buffers, and may write them where that frame would. */
   public void share(Frame other, int[] ids) {
+    call = other.call();
     for (int id : ids) {
       put(id, other.provide(id), other.values[id], false);
     }
@@ -89,6 +91,12 @@ public final class Frame {
       put(id, null, null, false);
     }
     endCall();
+  }
+
+  /** An object that stands for this call, and for no other. */
+  public Object call() {
+    call = call != null ? call : new Object();
+    return call;
   }
 
   /** The types for which it found them. */
@@ -354,6 +362,7 @@ public final class Frame {
 
   /** An idle frame must keep no tensor alive. */
   void endCall() {
+    call = null;
     if (!lastTasks.isEmpty()) {
       lastTasks.forEach(Runnable::run);
       lastTasks.clear();

@@ -1,7 +1,6 @@
 package dev.pantograph.runtime.internal.execution;
 
 import static dev.pantograph.graph.internal.Errors.failedPrecondition;
-import static dev.pantograph.graph.internal.Errors.require;
 import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.graph.PantographException;
@@ -82,8 +81,7 @@ public final class Collectives {
       int rank,
       @Nullable Function<List<Datum>, Datum> combine) {
     long size = scalar(given, 1);
-    require(size > 0, "a group cannot have %d members.", size);
-    if (combine == null) {
+    if (combine == null || size <= 0) {
       op.infer(given);
     }
     Contribution offer =

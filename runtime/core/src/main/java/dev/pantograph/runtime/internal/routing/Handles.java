@@ -34,17 +34,22 @@ final class Handles {
   /** The values, where they lie. A packed handle gives one for each of its components. */
   static List<Datum> data(List<TensorHandle> operands, @Nullable Member member) {
     List<Datum> data = new ArrayList<>(operands.size());
-    for (TensorHandle operand : operands) {
-      TensorHandle ready = settle(operand);
+    addData(operands, member, data);
+    return data;
+  }
+
+  private static void addData(
+      List<TensorHandle> operands, @Nullable Member member, List<Datum> data) {
+    for (int i = 0; i < operands.size(); i++) {
+      TensorHandle ready = settle(operands.get(i));
       if (ready instanceof PackedHandle packed) {
-        data.addAll(data(packed.components, member));
+        addData(packed.components, member, data);
       } else if (ready instanceof GroupHandle group && member != null) {
         data.add(member.valueOf(group));
       } else {
         data.add(datum(ready));
       }
     }
-    return data;
   }
 
   /** One value where it lies, for the caller to keep. */

@@ -39,7 +39,9 @@ final class PackedHandle extends ContextHandle {
 
   @Override
   public void awaitUses() {
-    components.forEach(TensorHandle::awaitUses);
+    for (int i = 0; i < components.size(); i++) {
+      components.get(i).awaitUses();
+    }
   }
 
   @Override
