@@ -26,6 +26,7 @@
     <module>runtime/gpu</module>
     <module>runtime/opencl</module>
     <module>runtime/savedmodel</module>
+    <module>runtime/onnx</module>
     <module>runtime/nd4j</module>
     <module>runtime/cluster</module>
     <module>runtime/draw</module>
@@ -87,6 +88,11 @@
       <dependency>
         <groupId>dev.pantograph</groupId>
         <artifactId>pantograph-savedmodel</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.pantograph</groupId>
+        <artifactId>pantograph-onnx</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -257,7 +263,7 @@
                 <id>default-compile</id>
                 <configuration>
                   <compilerArgs combine.children="append">
-                    <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.pantograph -XepOpt:NullAway:UnannotatedSubPackages=dev.pantograph.proto,dev.pantograph.cluster.internal.wire,dev.pantograph.savedmodel.internal.wire</arg>
+                    <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.pantograph -XepOpt:NullAway:UnannotatedSubPackages=dev.pantograph.proto,dev.pantograph.cluster.internal.wire,dev.pantograph.savedmodel.internal.wire,dev.pantograph.onnx.internal.wire</arg>
                   </compilerArgs>
                 </configuration>
               </execution>

@@ -37,6 +37,10 @@
     </dependency>
     <dependency>
       <groupId>dev.pantograph</groupId>
+      <artifactId>pantograph-onnx</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.pantograph</groupId>
       <artifactId>pantograph-opencl</artifactId>
     </dependency>
     <dependency>

@@ -48,6 +48,11 @@
       </dependency>
       <dependency>
         <groupId>dev.pantograph</groupId>
+        <artifactId>pantograph-onnx</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.pantograph</groupId>
         <artifactId>pantograph-opencl</artifactId>
         <version>${project.version}</version>
       </dependency>

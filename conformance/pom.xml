@@ -56,6 +56,11 @@
     </dependency>
     <dependency>
       <groupId>dev.pantograph</groupId>
+      <artifactId>pantograph-onnx</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.pantograph</groupId>
       <artifactId>pantograph-opencl</artifactId>
       <scope>test</scope>
     </dependency>

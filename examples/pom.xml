@@ -34,6 +34,10 @@
     </dependency>
     <dependency>
       <groupId>dev.pantograph</groupId>
+      <artifactId>pantograph-onnx</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.pantograph</groupId>
       <artifactId>pantograph-opencl</artifactId>
       <scope>runtime</scope>
     </dependency>

@@ -40,6 +40,10 @@
     </dependency>
     <dependency>
       <groupId>dev.pantograph</groupId>
+      <artifactId>pantograph-onnx</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.pantograph</groupId>
       <artifactId>pantograph-opencl</artifactId>
       <scope>runtime</scope>
     </dependency>

@@ -9,6 +9,7 @@ module dev.pantograph.graph {
 
   exports dev.pantograph.graph;
   exports dev.pantograph.graph.internal to
+      dev.pantograph.onnx,
       dev.pantograph.compiler,
       dev.pantograph.gpu,
       dev.pantograph.cluster,
@@ -20,6 +21,7 @@ module dev.pantograph.graph {
       dev.pantograph.spark,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.build to
+      dev.pantograph.onnx,
       dev.pantograph.compiler,
       dev.pantograph.gpu,
       dev.pantograph.cluster,
@@ -28,6 +30,7 @@ module dev.pantograph.graph {
       dev.pantograph.savedmodel,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.exporting to
+      dev.pantograph.onnx,
       dev.pantograph.cluster,
       dev.pantograph.draw,
       dev.pantograph.runtime,
@@ -35,13 +38,18 @@ module dev.pantograph.graph {
       dev.pantograph.spark,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.formula to
+      dev.pantograph.onnx,
       dev.pantograph.compiler,
       dev.pantograph.gpu,
       dev.pantograph.runtime,
       dev.pantograph.savedmodel,
       dev.pantograph.tracing;
-  exports dev.pantograph.graph.internal.fourier to dev.pantograph.tracing;
-exports dev.pantograph.graph.internal.importing to
+  exports dev.pantograph.graph.internal.fourier to
+      dev.pantograph.onnx,
+      dev.pantograph.savedmodel,
+      dev.pantograph.tracing;
+  exports dev.pantograph.graph.internal.importing to
+      dev.pantograph.onnx,
       dev.pantograph.cluster,
       dev.pantograph.draw,
       dev.pantograph.runtime,
@@ -49,6 +57,7 @@ exports dev.pantograph.graph.internal.importing to
       dev.pantograph.spark,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.interpreter to
+      dev.pantograph.onnx,
       dev.pantograph.compiler,
       dev.pantograph.gpu,
       dev.pantograph.opencl,
@@ -56,6 +65,7 @@ exports dev.pantograph.graph.internal.importing to
       dev.pantograph.savedmodel,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.ir to
+      dev.pantograph.onnx,
       dev.pantograph.compiler,
       dev.pantograph.gpu,
       dev.pantograph.cluster,
@@ -66,7 +76,11 @@ exports dev.pantograph.graph.internal.importing to
       dev.pantograph.savedmodel,
       dev.pantograph.spark,
       dev.pantograph.tracing;
+  exports dev.pantograph.graph.internal.loops to
+      dev.pantograph.onnx,
+      dev.pantograph.savedmodel;
   exports dev.pantograph.graph.internal.op to
+      dev.pantograph.onnx,
       dev.pantograph.compiler,
       dev.pantograph.gpu,
       dev.pantograph.cluster,
@@ -78,6 +92,7 @@ exports dev.pantograph.graph.internal.importing to
       dev.pantograph.spark,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.value to
+      dev.pantograph.onnx,
       dev.pantograph.compiler,
       dev.pantograph.gpu,
       dev.pantograph.cluster,
@@ -89,6 +104,7 @@ exports dev.pantograph.graph.internal.importing to
       dev.pantograph.spark,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.wire to
+      dev.pantograph.onnx,
       dev.pantograph.cluster,
       dev.pantograph.draw,
       dev.pantograph.nd4j,

@@ -7,6 +7,7 @@ module dev.pantograph.runtime {
 
   exports dev.pantograph.runtime;
   exports dev.pantograph.runtime.internal.context to
+      dev.pantograph.onnx,
       dev.pantograph.savedmodel,
       dev.pantograph.spark;
   exports dev.pantograph.runtime.internal.device to

@@ -112,8 +112,8 @@ class DifferentialTest {
     String names =
         switch (dtype) {
           case BOOL, STRING -> needFloats + needSigns + needNumbers;
-          case UINT8, UINT64 -> needFloats + needSigns + needBooleans;
-          case INT32, INT64 -> needFloats + needBooleans;
+          case UINT8, UINT16, UINT32, UINT64 -> needFloats + needSigns + needBooleans;
+          case INT8, INT16, INT32, INT64 -> needFloats + needBooleans;
           case FLOAT16, BFLOAT16, FLOAT32, FLOAT64 -> needBooleans + "not and or xor";
         };
     return List.of(names.split(" "));

@@ -33,11 +33,12 @@ class LayeringTest {
           gpu:        graph tracing compiler runtime
           opencl:     graph tracing runtime gpu
           savedmodel: proto graph tracing runtime
+          onnx:       proto graph tracing runtime
           nd4j:       proto graph tracing runtime
           cluster:    proto graph tracing runtime
           draw:       proto graph tracing compiler runtime
           spark:      proto graph tracing runtime savedmodel
-          cli:        proto graph tracing compiler runtime savedmodel nd4j cluster draw
+          cli:        proto graph tracing compiler runtime savedmodel onnx nd4j cluster draw
           """)
   void eachModuleUsesOnlyThoseBeforeIt(String module, String used) {
     String[] allowed =

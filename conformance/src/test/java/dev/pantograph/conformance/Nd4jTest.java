@@ -106,7 +106,8 @@ class Nd4jTest {
       assertThat(toTensor(view).shape()).isEqualTo(Shape.of(view.shape()));
     }
     assertThat(toTensor(Nd4j.empty(DataType.FLOAT)).shape()).isEqualTo(Shape.of(0));
-    assertFails(Code.UNIMPLEMENTED, () -> toTensor(whole.castTo(DataType.INT16)), "castTo");
+    assertThat(toTensor(whole.castTo(DataType.INT16)).cast(DType.FLOAT32).toFloatArray())
+        .isEqualTo(whole.data().asFloat());
   }
 
   @Test

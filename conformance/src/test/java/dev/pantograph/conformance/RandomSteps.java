@@ -35,6 +35,7 @@ import static dev.pantograph.tracing.Ops.whileLoop;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
+import dev.pantograph.graph.internal.value.Integers;
 import dev.pantograph.tracing.Nn;
 import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.Padding;
@@ -191,13 +192,21 @@ final class RandomSteps {
             use ->
                 cast(
                     use.x(),
-                    use.pick(List.of(DType.FLOAT16, DType.BFLOAT16, DType.UINT8, DType.UINT64)))));
+                    use.pick(
+                        List.of(
+                            DType.FLOAT16,
+                            DType.BFLOAT16,
+                            DType.INT8,
+                            DType.UINT8,
+                            DType.INT16,
+                            DType.UINT16,
+                            DType.UINT32,
+                            DType.UINT64)))));
   }
 
   /** A negative float has no defined value as an unsigned integer. */
   private static Tensor cast(Tensor x, DType to) {
-    return (x.dtype().isFloating() && (to == DType.UINT8 || to == DType.UINT64) ? abs(x) : x)
-        .cast(to);
+    return (x.dtype().isFloating() && Integers.isUnsigned(to) ? abs(x) : x).cast(to);
   }
 
   private static List<Kind> binary() {

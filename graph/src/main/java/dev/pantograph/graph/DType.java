@@ -14,7 +14,11 @@ public enum DType {
   FLOAT32,
   FLOAT64,
   /** Byte strings of any length. */
-  STRING;
+  STRING,
+  INT8,
+  INT16,
+  UINT16,
+  UINT32;
 
   /** Whether it is one of the four floating-point dtypes. */
   public boolean isFloating() {
@@ -23,7 +27,7 @@ public enum DType {
 
   /** Whether it is a signed or unsigned integer dtype, which bool is not. */
   public boolean isInteger() {
-    return this == INT32 || this == INT64 || this == UINT8 || this == UINT64;
+    return !isFloating() && this != BOOL && this != STRING;
   }
 
   /** NumPy's name, such as {@code float32}. */

@@ -12,6 +12,7 @@ import java.io.OutputStream;
 import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -67,6 +68,39 @@ public final class FileAccess {
           Code.RESOURCE_EXHAUSTED, "its %d bytes are more than the 2 GiB that can be read.", size);
     }
     Limits.requireHeap(size, "its " + size + " bytes");
+  }
+
+  /**
+   * A file that a model names, which must be inside the model's folder. A relative name starts from
+   * {@code base}.
+   */
+  public static Path inside(Path folder, Path base, String name) {
+    try {
+      return confine(folder, base.toAbsolutePath().resolve(name));
+    } catch (InvalidPathException e) {
+      throw new PantographException(
+          Code.INVALID_ARGUMENT, "the model refers to a file with no valid name.", e);
+    }
+  }
+
+  /** Gives a file that is inside a folder, even after links are followed, and refuses any other. */
+  public static Path confine(Path folder, Path file) {
+    try {
+      boolean inside =
+          Files.exists(file)
+              ? file.toRealPath().startsWith(folder.toRealPath())
+              : file.toAbsolutePath().normalize().startsWith(folder.toAbsolutePath().normalize());
+      if (!inside) {
+        throw Errors.of(
+            Code.PERMISSION_DENIED,
+            "the model refers to %s, which is outside its folder %s.",
+            file,
+            folder);
+      }
+      return file;
+    } catch (IOException e) {
+      throw new PantographException(Code.UNKNOWN, file + ": " + e.getMessage(), e);
+    }
   }
 
   /** Writes beside the file, and then moves the result into its place. */

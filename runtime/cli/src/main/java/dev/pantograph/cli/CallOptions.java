@@ -30,7 +30,7 @@ final class CallOptions {
   }
 
   void withCall(Use body) {
-    SourceOptions.Source loaded = source.load();
+    SourceOptions.Source loaded = source.load(inputs::names);
 
     try (Context context =
         Context.builder()

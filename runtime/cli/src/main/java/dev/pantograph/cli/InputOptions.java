@@ -19,6 +19,8 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -47,6 +49,12 @@ final class InputOptions {
 
   boolean isEmpty() {
     return archive == null && files.isEmpty();
+  }
+
+  Set<String> names() {
+    Set<String> names = new TreeSet<>(files.keySet());
+    names.addAll(archive == null ? Set.of() : Numpy.readAll(archive).keySet());
+    return names;
   }
 
   /** A table says nothing of its dtype, so where the function does not either, it is float32. */

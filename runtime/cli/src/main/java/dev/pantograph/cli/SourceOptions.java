@@ -4,18 +4,25 @@ import static dev.pantograph.graph.internal.Errors.notFound;
 import static dev.pantograph.graph.internal.Errors.require;
 
 import dev.pantograph.graph.DeviceName;
+import dev.pantograph.graph.PantographException;
+import dev.pantograph.graph.internal.Errors;
 import dev.pantograph.graph.internal.FileAccess;
 import dev.pantograph.graph.internal.importing.Definition;
 import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.graph.internal.wire.FunctionFiles;
+import dev.pantograph.onnx.internal.model.Model;
+import dev.pantograph.onnx.internal.rules.OnnxFunction;
 import dev.pantograph.proto.FunctionDefLibrary;
 import dev.pantograph.proto.NodeDef;
+import dev.pantograph.savedmodel.internal.model.FrozenModel;
 import dev.pantograph.savedmodel.internal.model.LoadedModel;
 import dev.pantograph.savedmodel.internal.model.Subgraph;
 import dev.pantograph.tracing.Tensor;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -32,7 +39,8 @@ final class SourceOptions {
   @Parameters(
       paramLabel = "SOURCE",
       description =
-          "A FunctionDefLibrary or FunctionDef, binary or text, or a SavedModel's folder.")
+          "A FunctionDefLibrary or FunctionDef, binary or text, a SavedModel's folder, a frozen"
+              + " GraphDef, or an .onnx file.")
   private Path file;
 
   @Option(
@@ -40,6 +48,12 @@ final class SourceOptions {
       paramLabel = "NAME",
       description = "The function or signature to use. Default: the first, or serving_default.")
   private @Nullable String name;
+
+  @Option(
+      names = "--fetch",
+      paramLabel = "NAME",
+      description = "A node of a frozen GraphDef whose result is wanted. It may be repeated.")
+  private List<String> fetches = new ArrayList<>();
 
   /**
    * A source's functions or signatures, and the one that was chosen.
@@ -80,8 +94,36 @@ final class SourceOptions {
     }
   }
 
-  Source load() {
-    return Files.isDirectory(file) ? loadModel() : loadFunctions();
+  /** {@code given} has the names of the arrays that the user gave. */
+  Source load(Supplier<Set<String>> given) {
+    if (Files.isDirectory(file) || file.toString().toLowerCase(Locale.ROOT).endsWith(".onnx")) {
+      require(fetches.isEmpty(), "--fetch is for a frozen GraphDef, which %s is not.", file);
+      return Files.isDirectory(file) ? loadModel() : loadOnnx();
+    }
+    return fetches.isEmpty() ? loadFunctions() : loadFrozen(given);
+  }
+
+  private Source loadOnnx() {
+    OnnxFunction model = OnnxFunction.of(Model.read(file));
+    return new Source(
+        List.of(model.definition()), model.definition(), model.callees(), 0, List::of);
+  }
+
+  private Source loadFrozen(Supplier<Set<String>> given) {
+    FrozenModel model = new FrozenModel(file);
+    List<String> optional = model.optionalInputs();
+    Subgraph chosen =
+        model.subgraph(
+            optional.isEmpty()
+                ? optional
+                : given.get().stream().filter(optional::contains).toList(),
+            fetches);
+    return new Source(
+        List.of(chosen.function()),
+        chosen.function(),
+        chosen.callees(model.library()),
+        0,
+        List::of);
   }
 
   private Source loadModel() {
@@ -96,7 +138,7 @@ final class SourceOptions {
     return new Source(
         model.meta().validSubgraphs().map(Subgraph::function).toList(),
         chosen.function(),
-        model.library(),
+        chosen.callees(model.library()),
         chosen.state().size(),
         () -> {
           model.place();
@@ -112,7 +154,7 @@ final class SourceOptions {
     return FileAccess.reading(
         file,
         () -> {
-          FunctionDefLibrary library = FunctionFiles.parse(FileAccess.bytesOf(file));
+          FunctionDefLibrary library = parse(FileAccess.bytesOf(file));
           List<String> names =
               library.getFunctionList().stream()
                   .map(function -> function.getSignature().getName())
@@ -131,5 +173,16 @@ final class SourceOptions {
               0,
               List::of);
         });
+  }
+
+  private static FunctionDefLibrary parse(byte[] bytes) {
+    try {
+      return FunctionFiles.parse(bytes);
+    } catch (PantographException failure) {
+      throw Errors.of(
+          failure.code(),
+          "%s For a frozen GraphDef, name its results with --fetch.",
+          failure.getMessage());
+    }
   }
 }

@@ -1,6 +1,5 @@
 package dev.pantograph.savedmodel;
 
-import static dev.pantograph.graph.internal.Errors.invalidArgument;
 import static dev.pantograph.graph.internal.Errors.require;
 import static java.util.Objects.requireNonNull;
 
@@ -8,8 +7,10 @@ import dev.pantograph.graph.GraphFunction;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.graph.internal.wire.Protos;
+import dev.pantograph.proto.internal.SignatureDef;
 import dev.pantograph.proto.internal.TensorInfo;
 import dev.pantograph.runtime.Context;
+import dev.pantograph.runtime.internal.context.NamedFunction;
 import dev.pantograph.runtime.internal.context.RegisteredFunction;
 import dev.pantograph.savedmodel.internal.model.LoadedModel;
 import dev.pantograph.savedmodel.internal.model.ModelWriter;
@@ -17,19 +18,15 @@ import dev.pantograph.savedmodel.internal.model.Subgraph;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.dispatch.Scope;
-import dev.pantograph.tracing.internal.dispatch.SourceLines;
 import dev.pantograph.tracing.internal.structure.VariableFinder;
 import java.nio.file.Path;
 import java.util.Collections;
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 
 /**
  * A model in TensorFlow's SavedModel format. It is safe to share between threads, shares no name or
@@ -72,7 +69,38 @@ public final class SavedModel {
 
   /** Throws NOT_FOUND with every op that this signature needs and the context lacks. */
   public Signature signature(String name) {
-    return signatures.computeIfAbsent(name, key -> new Signature(this, name));
+    return signatures.computeIfAbsent(
+        name,
+        key -> {
+          Subgraph subgraph = model.meta().subgraph(name);
+          SignatureDef declared = model.meta().signature(name);
+          Map<String, TensorSpec> outputs = specs(declared.getOutputsMap());
+          return new Signature(
+              new NamedFunction(
+                  "the signature '" + name + "'",
+                  context.call(
+                      () ->
+                          RegisteredFunction.unlisted(
+                              subgraph.function(), subgraph.callees(model.library()))),
+                  specs(declared.getInputsMap()),
+                  model.stateOf(subgraph)),
+              () -> outputs);
+        });
+  }
+
+  private static Map<String, TensorSpec> specs(Map<String, TensorInfo> tensors) {
+    Map<String, TensorSpec> specs = new TreeMap<>();
+    tensors.forEach(
+        (key, info) ->
+            specs.put(
+                key,
+                TensorSpec.of(
+                        Protos.decode(info.getDtype()),
+                        info.hasTensorShape()
+                            ? Protos.decode(info.getTensorShape())
+                            : Shape.unknown())
+                    .named(key)));
+    return Collections.unmodifiableMap(specs);
   }
 
   /** The variables that the signatures use, by name. They can be assigned, and so trained. */
@@ -87,69 +115,37 @@ public final class SavedModel {
 
   /** One of a model's entry points. It can be called eagerly, under a tape, or inside a trace. */
   public static final class Signature {
-    private final String name;
-    private final Map<String, TensorSpec> inputs;
-    private final Map<String, TensorSpec> outputs;
-    private final RegisteredFunction function;
-    private final List<Tensor> state;
+    private final NamedFunction function;
+    private final Supplier<Map<String, TensorSpec>> outputs;
 
-    private Signature(SavedModel owner, String name) {
-      Subgraph subgraph = owner.model.meta().subgraph(name);
-      this.name = name;
-      this.function =
-          owner.context.call(
-              () -> RegisteredFunction.unlisted(subgraph.function(), owner.model.library()));
-      this.inputs = specs(owner.model.meta().signature(name).getInputsMap());
-      this.outputs = specs(owner.model.meta().signature(name).getOutputsMap());
-      this.state = owner.model.stateOf(subgraph);
-    }
-
-    private static Map<String, TensorSpec> specs(Map<String, TensorInfo> tensors) {
-      Map<String, TensorSpec> specs = new TreeMap<>();
-      tensors.forEach(
-          (key, info) ->
-              specs.put(
-                  key,
-                  TensorSpec.of(
-                          Protos.decode(info.getDtype()),
-                          info.hasTensorShape()
-                              ? Protos.decode(info.getTensorShape())
-                              : Shape.unknown())
-                      .named(key)));
-      return Collections.unmodifiableMap(specs);
+    Signature(NamedFunction function, Supplier<Map<String, TensorSpec>> outputs) {
+      this.function = function;
+      this.outputs = outputs;
     }
 
     /** By name, in alphabetical order. */
     public Map<String, TensorSpec> inputs() {
-      return inputs;
+      return function.inputs();
     }
 
     /** By name, in alphabetical order. */
     public Map<String, TensorSpec> outputs() {
-      return outputs;
+      return outputs.get();
     }
 
     /**
      * Takes a tensor for each input, and gives one for each output, in the order of their names.
      */
     public Map<String, Tensor> call(Map<String, ? extends Tensor> arguments) {
-      if (!arguments.keySet().equals(inputs.keySet())) {
-        throw SourceLines.locate(
-            invalidArgument(
-                "the signature '%s' takes %s, but was given %s.",
-                name, inputs.values(), new TreeSet<>(arguments.keySet())));
-      }
-      Iterator<Tensor> results =
-          function
-              .apply(
-                  Stream.concat(
-                          inputs.keySet().stream().map(key -> requireNonNull(arguments.get(key))),
-                          state.stream())
-                      .toList())
-              .iterator();
-      Map<String, Tensor> named = new TreeMap<>();
-      outputs.keySet().forEach(key -> named.put(key, results.next()));
-      return named;
+      return function.call(arguments);
+    }
+
+    /**
+     * Compiles for inputs of these types, and waits for the fastest code. Nothing is run. An input
+     * that is left out is taken as it is declared.
+     */
+    public void warmUp(Map<String, TensorSpec> specs) {
+      function.warmUp(specs);
     }
   }
 

@@ -15,6 +15,7 @@ import dev.pantograph.graph.internal.op.ShapeOf;
 import dev.pantograph.graph.internal.op.Slice;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.Integers;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
@@ -64,7 +65,10 @@ final class Folding {
           .map(size -> size < 0 ? Operand.UNKNOWN : size)
           .toArray();
     }
-    if (op instanceof Identity || (op instanceof Cast cast && cast.to() != DType.UINT8)) {
+    if (op instanceof Identity
+        || (op instanceof Cast cast
+            && Integers.bits(cast.to()) >= Integer.SIZE
+            && cast.to() != DType.UINT32)) {
       long[] entries = inputs.get(0).integers();
       boolean narrows = op instanceof Cast cast && cast.to() == DType.INT32;
       return entries == null

@@ -9,6 +9,7 @@ import dev.pantograph.graph.internal.importing.Original;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Precision;
+import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Cast;
 import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Composite;
@@ -18,11 +19,13 @@ import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.MatMul;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Order;
+import dev.pantograph.graph.internal.op.Range;
 import dev.pantograph.graph.internal.op.Reduce;
 import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.graph.internal.op.Unary;
+import dev.pantograph.graph.internal.value.Integers;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -42,6 +45,19 @@ final class Corrections extends NodeWriter {
     if (roundsAsItGoes(op) && Precision.isNarrow(node.input(0).type())) {
       return formula(
           in -> Precision.roundedOnce(in, wide -> wide.get(0).emitter().apply(op, wide).get(0)));
+    }
+    if (computes(op) && hasFewKernels(node.input(0).tensorType().dtype())) {
+      return formula(
+          in -> {
+            DType own = in.get(0).dtype();
+            List<Expr> wide =
+                in.stream().map(x -> x.dtype() == own ? x.cast(Integers.carrier(own)) : x).toList();
+            return wide.get(0)
+                .emitter()
+                .apply(op, wide)
+                .get(0)
+                .cast(node.result().tensorType().dtype());
+          });
     }
     if (op instanceof Cast cast && cast.to().isInteger() && takesFloats()) {
       return corrected(Original.CAST, in -> saturated(Precision.widened(in.get(0)), cast.to()));
@@ -66,6 +82,22 @@ final class Corrections extends NodeWriter {
                               new Gather(0, 0), Selections.lastPositions(in.get(1).cast(INDEX)))));
     }
     return op.accept(new ExportRules(exporter, node, inputs));
+  }
+
+  private static boolean computes(Op op) {
+    return roundsAsItGoes(op)
+        || op instanceof Unary
+        || op instanceof Binary
+        || op instanceof Composite
+        || op instanceof Range;
+  }
+
+  /** For these, TensorFlow has little but the ops that move and compare elements. */
+  private static boolean hasFewKernels(DType dtype) {
+    return dtype == DType.INT8
+        || dtype == DType.INT16
+        || dtype == DType.UINT16
+        || dtype == DType.UINT32;
   }
 
   private boolean takesFloats() {
@@ -104,8 +136,8 @@ final class Corrections extends NodeWriter {
 
   /** TensorFlow casts as C++ does, which leaves NaN, and all that does not fit, undefined. */
   private static Expr saturated(Expr x, DType to) {
-    if (to == DType.UINT8) {
-      return saturated(x, DType.INT32).cast(to);
+    if (to != Integers.carrier(to) && to != DType.UINT64) {
+      return saturated(x, Integers.carrier(to)).cast(to);
     }
     if (to == DType.UINT64) {
       Expr upperHalf = saturated(x.add(-0x1p63), DType.INT64).add(x.index(Long.MIN_VALUE));

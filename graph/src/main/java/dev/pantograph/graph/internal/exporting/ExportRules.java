@@ -56,6 +56,7 @@ import dev.pantograph.graph.internal.op.Unary;
 import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.op.While;
 import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.Integers;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ResourceType;
 import dev.pantograph.graph.internal.wire.OpTypes;
@@ -81,10 +82,6 @@ final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
 
   ExportRules(Exporter exporter, Node node, List<Output> inputs) {
     super(exporter, node, inputs);
-  }
-
-  private static boolean isUnsigned(DType dtype) {
-    return dtype == DType.UINT8 || dtype == DType.UINT64;
   }
 
   /** For a dtype in which TensorFlow has no kernel. The result is the same, since none rounds. */
@@ -123,7 +120,7 @@ final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
   @Override
   public List<Output> binary(Binary op) {
     DType dtype = node.result().tensorType().dtype();
-    if (op == Binary.TRUNCATE_MOD && isUnsigned(dtype)) {
+    if (op == Binary.TRUNCATE_MOD && Integers.isUnsigned(dtype)) {
       return binary(Binary.FLOOR_MOD);
     }
     if (op == Binary.TRUNCATE_MOD && Precision.isNarrow(dtype)) {
@@ -201,7 +198,7 @@ final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
 
   @Override
   public List<Output> matMul(MatMul op) {
-    if (isUnsigned(node.result().tensorType().dtype())) {
+    if (Integers.isUnsigned(node.result().tensorType().dtype())) {
       return computedIn(DType.INT64);
     }
     return node.result().tensorType().shape().rank() == 2

@@ -336,4 +336,26 @@ public final class Layouts {
             .reduce(Reduction.SUM, summed, false);
     return sum.rank() == target.rank() ? sum : sum.reshape(target.sizes());
   }
+
+  /**
+   * Each line along one axis with its first elements reversed: as many as {@code lengths} gives for
+   * its place along another axis.
+   */
+  public static Expr reverseWithin(Expr x, Expr lengths, int axis, int batchAxis) {
+    require(
+        axis != batchAxis && lengths.rank() == 1,
+        "%s cannot be reversed within lengths of %s.",
+        x.type(),
+        lengths.type());
+    int moved = axis < batchAxis ? axis + 1 : axis;
+    Expr ends = expandDims(lengths.cast(DType.INT64), 1);
+    Expr places = positions(x.size(axis));
+    return moveAxis(
+        moveAxis(x, batchAxis, 0)
+            .apply(
+                new Gather(moved, 1),
+                places.apply(Compare.LT, ends).select(ends.sub(places).add(-1), places)),
+        0,
+        batchAxis);
+  }
 }

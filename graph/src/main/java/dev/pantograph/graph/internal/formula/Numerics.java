@@ -27,6 +27,9 @@ import java.util.function.UnaryOperator;
 
 /** Arithmetic that is a formula over the primitives. */
 public final class Numerics {
+  /** Beside the square of a larger number, 1 is lost in any float. */
+  private static final double HUGE = 0x1p28;
+
   private Numerics() {}
 
   /**
@@ -204,5 +207,41 @@ public final class Numerics {
   /** Applies an op that works on the last axis to another. */
   public static Expr along(Expr x, long axis, Composite op) {
     return Layouts.swapAxes(Layouts.swapAxes(x, axis, -1).apply(op), axis, -1);
+  }
+
+  public static Expr asinh(Expr x) {
+    Expr size = x.ge(0).select(x, x.neg());
+    Expr large = size.gt(HUGE);
+    Expr small = large.select(x.like(0), size);
+    Expr result =
+        large.select(
+            doubledLog(large.select(size, x.like(1))),
+            small
+                .add(small.square().div(small.square().add(1).apply(Unary.SQRT).add(1)))
+                .apply(Unary.LOG1P));
+    return x.ge(0).select(result, result.neg());
+  }
+
+  public static Expr acosh(Expr x) {
+    Expr large = x.gt(HUGE);
+    Expr excess = large.select(x.like(2), x).add(-1);
+    return large.select(
+        doubledLog(large.select(x, x.like(1))),
+        excess
+            .add(excess.apply(Unary.SQRT).mul(excess.add(2).apply(Unary.SQRT)))
+            .apply(Unary.LOG1P));
+  }
+
+  public static Expr atanh(Expr x) {
+    return x.apply(Unary.LOG1P).sub(x.neg().apply(Unary.LOG1P)).mul(0.5);
+  }
+
+  private static Expr doubledLog(Expr x) {
+    return x.apply(Unary.LOG).add(Math.log(2));
+  }
+
+  /** An integer quotient is rounded toward zero. */
+  public static Expr divide(Expr x, Expr y) {
+    return x.dtype().isInteger() ? x.apply(Binary.TRUNCATE_DIV, y) : x.div(y);
   }
 }

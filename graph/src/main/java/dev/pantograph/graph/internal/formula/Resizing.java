@@ -91,10 +91,7 @@ public record Resizing(boolean alignCorners, boolean halfPixel) {
                   .mapToObj(
                       cell -> {
                         Expr t = offset.add(-cell).apply(Unary.ABS);
-                        Expr weight =
-                            cell == 0 || cell == 1
-                                ? t.mul(a + 2).add(-a - 3).mul(t).mul(t).add(1)
-                                : t.mul(a).add(-5 * a).mul(t).add(8 * a).mul(t).add(-4 * a);
+                        Expr weight = cubicWeight(t, a);
                         Expr inside =
                             base.add(cell)
                                 .ge(0)
@@ -111,5 +108,16 @@ public record Resizing(boolean alignCorners, boolean halfPixel) {
               .reduce(Expr::add)
               .orElseThrow();
         });
+  }
+
+  /**
+   * The weight of a pixel at a distance that is not negative, in Keys's cubic with the coefficient
+   * a.
+   */
+  public static Expr cubicWeight(Expr t, double a) {
+    return t.le(1)
+        .select(
+            t.mul(a + 2).add(-a - 3).mul(t).mul(t).add(1),
+            t.lt(2).select(t.mul(a).add(-5 * a).mul(t).add(8 * a).mul(t).add(-4 * a), t.like(0)));
   }
 }

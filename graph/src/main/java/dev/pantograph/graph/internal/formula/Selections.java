@@ -13,6 +13,7 @@ import dev.pantograph.graph.internal.op.Order;
 import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.op.Segment;
+import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.ShapeRules;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,6 +21,7 @@ import java.util.Objects;
 import java.util.function.BinaryOperator;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /** Formulas that pick elements, or put them in place, by their indices. */
@@ -340,5 +342,22 @@ public final class Selections {
         .sub(Layouts.expandDims(Layouts.positions(x.size(-2)), 1))
         .apply(lower ? Compare.LE : Compare.GE, x.index(diagonal))
         .select(x, Numerics.zero(x.emitter(), x.dtype()));
+  }
+
+  /** Indices of which a negative one counts from the end, as indices that count from the front. */
+  public static Expr fromFront(Expr indices, Expr size) {
+    HostArray known = indices.operand().constant();
+    if (known != null && LongStream.of(known.toLongs()).allMatch(index -> index >= 0)) {
+      return indices;
+    }
+    return indices.lt(0).select(indices.add(size.cast(indices.dtype())), indices);
+  }
+
+  /**
+   * The same as int64. One that is out of range fails, since as part of a flat index it would name
+   * another element.
+   */
+  public static Expr checked(Expr indices, Expr size) {
+    return Layouts.positions(size).apply(new Gather(0, 0), fromFront(indices, size));
   }
 }

@@ -132,6 +132,16 @@ final class ArrayRules {
           }
           return rolled;
         });
+    rules.single(
+        "ReverseSequence",
+        2,
+        "output",
+        node ->
+            Layouts.reverseWithin(
+                node.input(0),
+                node.sizes(1),
+                ShapeRules.axis(node.integer("seq_dim"), node.input(0).rank()),
+                ShapeRules.axis(node.integer("batch_dim", 0), node.input(0).rank())));
     rules.single("BroadcastArgs", 2, "r0", ArrayRules::broadcastShape);
     rules.single(
         "Tile", 2, "output", node -> Layouts.tile(node.input(0), Sizes.entries(node.input(1))));

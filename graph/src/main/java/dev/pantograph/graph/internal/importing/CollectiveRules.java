@@ -61,7 +61,7 @@ public final class CollectiveRules {
     }
     return Precision.roundedOnce(
         node.inputs(),
-        in -> MathRules.divide(exchange(node.with(in), kind), in.get(1).cast(in.get(0).dtype())));
+        in -> Numerics.divide(exchange(node.with(in), kind), in.get(1).cast(in.get(0).dtype())));
   }
 
   private static Expr exchange(ImportedNode node, Collective.Kind kind) {

@@ -17,6 +17,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.Set;
@@ -146,7 +147,10 @@ public final class Definition {
   }
 
   private static int position(Map<String, Integer> positions, String input, String reader) {
-    Integer position = input.startsWith(":") ? null : positions.get(sourceOf(input));
+    Integer position =
+        Objects.equals(positions.get(input), -1)
+            ? Integer.valueOf(-1)
+            : input.startsWith(":") ? null : positions.get(sourceOf(input));
     if (position == null) {
       throw invalidArgument("%s reads '%s', which no node or argument provides.", reader, input);
     }

@@ -23,7 +23,8 @@ public final class ImportRules {
   private static final List<String> ROUNDED_ONCE =
       List.of(
           """
-          AddN Atanh AvgPool AvgPool3D AvgPoolGrad Conv3D Einsum EluGrad L2Loss LeakyReluGrad MaxPoolGrad RsqrtGrad
+          Acosh AddN Asinh Atanh AvgPool AvgPool3D AvgPoolGrad Conv3D Einsum EluGrad
+          L2Loss LeakyReluGrad MaxPoolGrad RsqrtGrad
           SegmentMean SigmoidGrad SoftmaxCrossEntropyWithLogits SoftplusGrad SparseSoftmaxCrossEntropyWithLogits
           SqrtGrad SquaredDifference TanhGrad Xlogy
           """
@@ -40,6 +41,8 @@ public final class ImportRules {
     NetworkRules.addTo(this);
     ArrayRules.addTo(this);
     StateRules.addTo(this);
+    ListRules.addTo(this);
+    BitRules.addTo(this);
     ControlRules.addTo(this);
     CollectiveRules.addTo(this);
     TextRules.addTo(this);
@@ -76,11 +79,11 @@ public final class ImportRules {
     add(types, arity, outputs, true, body);
   }
 
-  void unary(String types, String output, UnaryOperator<Expr> body) {
+  public void unary(String types, String output, UnaryOperator<Expr> body) {
     single(types, 1, output, node -> body.apply(node.input(0)));
   }
 
-  void binary(String types, String output, BinaryOperator<Expr> body) {
+  public void binary(String types, String output, BinaryOperator<Expr> body) {
     single(types, 2, output, node -> body.apply(node.input(0), node.input(1)));
   }
 

@@ -5,6 +5,7 @@ import static dev.pantograph.graph.internal.Errors.require;
 import static dev.pantograph.graph.internal.Errors.unimplemented;
 
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.op.Opaque;
@@ -132,6 +133,13 @@ public record ImportedNode(
             .mapToLong(Long::longValue)
             .toArray()
         : otherwise;
+  }
+
+  /** Unknown if the attribute is missing. */
+  public Shape shape(String name) {
+    return has(name)
+        ? Protos.decode(attribute(name, AttrValue.ValueCase.SHAPE).getShape())
+        : Shape.unknown();
   }
 
   DataType dataType(String name) {

@@ -193,7 +193,9 @@ public final class Importer {
      * list. A GraphDef's {@code node:index} counts all of a node's values.
      */
     private List<Expr> resolve(String reference) {
-      String[] parts = reference.split(":", -1);
+      // The name of an argument may itself have a colon.
+      String[] parts =
+          arguments.containsKey(reference) ? new String[] {reference} : reference.split(":", -1);
       List<Expr> values = arguments.get(parts[0]);
       int indexAt = values == null ? 2 : 1;
       Map<String, List<Expr>> outputs = nodes.getOrDefault(parts[0], Map.of());

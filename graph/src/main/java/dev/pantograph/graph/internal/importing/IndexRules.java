@@ -23,7 +23,7 @@ import java.util.List;
 import java.util.Objects;
 
 /** Import rules for ops that sort, count, pick by coordinates, or scatter. */
-final class IndexRules {
+public final class IndexRules {
   private IndexRules() {}
 
   static void addTo(ImportRules rules) {
@@ -88,6 +88,20 @@ final class IndexRules {
         "SegmentMean",
         "output",
         (rows, ids) -> Selections.segmentMean(rows, ids, segmentCount(ids)));
+    for (Reduction kind : List.of(Reduction.PROD, Reduction.MAX, Reduction.MIN)) {
+      // These give an empty segment 1 or 0.
+      rules.binary(
+          "Segment" + OpTypes.of(kind),
+          "output",
+          (rows, ids) -> {
+            Expr filled =
+                Selections.segments(Reduction.SUM, ids.filledWith(1), ids, segmentCount(ids)).gt(0);
+            return Layouts.along(filled, 0, rows.rank())
+                .select(
+                    Selections.segments(kind, rows, ids, segmentCount(ids)),
+                    rows.like(kind == Reduction.PROD ? 1 : 0));
+          });
+    }
     rules.single("Bincount", 3, "bins", IndexRules::bincount);
     rules.single("DenseBincount", 3, "output", IndexRules::bincount);
     rules.single(
@@ -162,7 +176,8 @@ final class IndexRules {
     return policy.equals("IGNORE") ? BadIndices.IGNORE : BadIndices.FAIL;
   }
 
-  private static Expr segmentCount(Expr ids) {
+  /** One more than the largest id. */
+  public static Expr segmentCount(Expr ids) {
     return ids.cast(DType.INT64).reduce(Reduction.MAX, List.of(0), false).max(ids.index(-1)).add(1);
   }
 
@@ -183,27 +198,34 @@ final class IndexRules {
             : result.min(result.like(largest));
   }
 
-  /** A matrix is counted row by row. Values past the last bin are dropped. */
+  /** A matrix is counted row by row. */
   private static Expr bincount(ImportedNode node) {
     boolean byRow = node.type().startsWith("Dense") && node.input(0).rank() == 2;
     Expr values = byRow ? node.sizes(0) : node.sizes(0).reshape(1, -1);
-    Expr size = Sizes.scalar(node.input(1));
+    Expr counts =
+        countByRow(
+            node, values, Layouts.expandDims(Layouts.positions(values.size(0)), 1), values.size(0));
+    return byRow ? counts : Layouts.squeeze(counts, 0);
+  }
+
+  /**
+   * Counts values, each in the row that {@code rows} gives, for a node whose last inputs are the
+   * number of bins and the weights. Values past the last bin are dropped.
+   */
+  public static Expr countByRow(ImportedNode node, Expr values, Expr rows, Expr rowCount) {
+    Expr size = Sizes.scalar(node.input(node.inputs().size() - 2));
+    Expr given = node.input(node.inputs().size() - 1);
+    boolean binary = node.flag("binary_output", false);
     Layouts.check(
-        values.ge(0).reduce(Reduction.ALL, List.of(0, 1), false),
+        values.ge(0).reshape(-1).reduce(Reduction.ALL, List.of(0), false),
         node.type() + " takes no negative values.");
     Expr weights =
-        Objects.equals(Sizes.count(node.input(2)).known(), 0L) || node.flag("binary_output", false)
-            ? node.input(2).like(1).broadcastTo(values.sizes())
-            : node.input(2).reshape(values.sizes());
-    Expr bins =
-        values
-            .apply(Compare.LT, size)
-            .select(
-                values.add(Layouts.expandDims(Layouts.positions(values.size(0)).mul(size), 1)),
-                values.index(-1));
-    Expr counts = Selections.segments(Reduction.SUM, weights, bins, values.size(0).mul(size));
-    counts = node.flag("binary_output", false) ? counts.gt(0).cast(counts.dtype()) : counts;
-    return byRow ? Layouts.unmerge(counts, 0, values.size(0), size) : counts;
+        Objects.equals(Sizes.count(given).known(), 0L) || binary
+            ? given.like(1).broadcastTo(values.sizes())
+            : given.reshape(values.sizes());
+    Expr bins = values.apply(Compare.LT, size).select(values.add(rows.mul(size)), values.index(-1));
+    Expr counts = Selections.segments(Reduction.SUM, weights, bins, rowCount.mul(size));
+    return Layouts.unmerge(binary ? counts.gt(0).cast(counts.dtype()) : counts, 0, rowCount, size);
   }
 
   private static Expr mirrorPad(ImportedNode node) {

@@ -32,10 +32,11 @@ public final class Library {
           "XlaCallModule holds a JAX program in StableHLO, which Pantograph does not read:"
               + " export the model from TensorFlow.",
           "(Ref)?(Switch|Merge|Enter|Exit|NextIteration)",
-          "Control flow in the style of TensorFlow 1 is not supported: export with control flow"
-              + " v2.",
-          "LookupTable.*|ParseExample.*|String(Lower|SplitV2)",
-          "Tables, strings and tf.Example need dev.pantograph:pantograph-savedmodel.");
+          "Control flow in the style of TensorFlow 1 is supported in a model's graph, but not"
+              + " inside a function.",
+          "LookupTable.*|ParseExample.*|String(Lower|SplitV2|Join)|Decode(Jpeg|Png|Wav)|SparseReshape|Unique",
+          "Tables, strings, records, images and sparse tensors need"
+              + " dev.pantograph:pantograph-savedmodel.");
 
   private final Map<String, Definition> functions = new LinkedHashMap<>();
   private final Map<String, ImportRule> ownOps = new HashMap<>();

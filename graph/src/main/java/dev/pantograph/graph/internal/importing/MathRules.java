@@ -4,6 +4,7 @@ import static dev.pantograph.graph.internal.Errors.require;
 import static dev.pantograph.graph.internal.Errors.unimplemented;
 
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.formula.Axes;
 import dev.pantograph.graph.internal.formula.Einsum;
 import dev.pantograph.graph.internal.formula.Layouts;
 import dev.pantograph.graph.internal.formula.Numerics;
@@ -17,6 +18,7 @@ import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.op.Select;
 import dev.pantograph.graph.internal.op.Unary;
 import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.Integers;
 import dev.pantograph.graph.internal.value.ShapeRules;
 import dev.pantograph.graph.internal.wire.OpTypes;
 import java.util.List;
@@ -33,7 +35,7 @@ final class MathRules {
           "y",
           x ->
               (op == Unary.ROUND && x.dtype().isInteger())
-                      || (op == Unary.ABS && x.dtype() == DType.UINT8)
+                      || (op == Unary.ABS && Integers.isUnsigned(x.dtype()))
                   ? x
                   : x.apply(op));
     }
@@ -46,21 +48,23 @@ final class MathRules {
     rules.primitive("LogicalNot", 1, "y", Unary.NOT);
     rules.primitive("LogicalAnd", 2, "z", Binary.AND);
     rules.primitive("LogicalOr", 2, "z", Binary.OR);
-    rules.primitive("Add", 2, "z", Binary.ADD);
+
     rules.primitive("Mod", 2, "z", Binary.TRUNCATE_MOD);
     rules.primitive("Rint", 1, "y", Unary.ROUND);
     rules.primitive("SelectV2", 3, "output", Select.WHERE);
     rules.single("Select", 3, "output", MathRules::selectRows);
-    rules.binary("Div RealDiv", "z", MathRules::divide);
+    rules.binary("Div RealDiv", "z", Numerics::divide);
     rules.binary("FloorDiv", "z", Numerics::floorDiv);
     rules.binary("TruncateDiv", "z", Numerics::truncateDiv);
     rules.binary("DivNoNan", "z", Numerics::divNoNan);
     rules.binary("MulNoNan", "z", Numerics::mulNoNan);
     rules.binary("SquaredDifference", "z", (x, y) -> x.sub(y).square());
     rules.unary("Square", "y", Expr::square);
-    rules.unary("Reciprocal Inv", "y", x -> divide(x.like(1), x));
+    rules.unary("Reciprocal Inv", "y", x -> Numerics.divide(x.like(1), x));
 
-    rules.unary("Atanh", "y", x -> x.apply(Unary.LOG1P).sub(x.neg().apply(Unary.LOG1P)).mul(0.5));
+    rules.unary("Asinh", "y", Numerics::asinh);
+    rules.unary("Acosh", "y", Numerics::acosh);
+    rules.unary("Atanh", "y", Numerics::atanh);
     rules.unary(
         "L2Loss",
         "output",
@@ -92,13 +96,13 @@ final class MathRules {
           OpTypes.of(kind),
           2,
           "output",
-          node -> node.input(0).reduce(kind, axes(node), node.flag("keep_dims", false)));
+          node -> reduce(node, (x, axes, keepDims) -> x.reduce(kind, axes, keepDims)));
     }
     rules.single(
         "Mean",
         2,
         "output",
-        node -> Numerics.mean(node.input(0), axes(node), node.flag("keep_dims", false)));
+        node -> reduce(node, (x, axes, keepDims) -> Numerics.mean(x, axes, keepDims)));
     rules.single(
         "ArgMax ArgMin",
         2,
@@ -149,10 +153,6 @@ final class MathRules {
                 "adj_y"));
   }
 
-  static Expr divide(Expr x, Expr y) {
-    return x.dtype().isInteger() ? x.apply(Binary.TRUNCATE_DIV, y) : x.div(y);
-  }
-
   private static Expr compare(ImportedNode node, Compare op) {
     if (!node.flag("incompatible_shape_error", true)
         && ShapeRules.broadcast(node.input(0).shape(), node.input(1).shape()) == null) {
@@ -182,8 +182,20 @@ final class MathRules {
         .apply(new MatMul(node.flag(left, false), node.flag(right, false)), node.input(1));
   }
 
-  private static List<Integer> axes(ImportedNode node) {
-    return ShapeRules.axes(node.constants(1), node.input(0).rank());
+  private interface Reducer {
+    Expr apply(Expr x, List<Integer> axes, boolean keepDims);
+  }
+
+  /** In a gradient, which axes are summed may depend on sizes that are not known. */
+  private static Expr reduce(ImportedNode node, Reducer reducer) {
+    Expr x = node.input(0);
+    boolean keepDims = node.flag("keep_dims", false);
+    if (node.input(1).operand().constant() != null) {
+      return reducer.apply(x, ShapeRules.axes(node.constants(1), x.rank()), keepDims);
+    }
+    Axes axes = Axes.of(node.sizes(1), x.rank());
+    Expr reduced = axes.reduce(x, (paired, seconds) -> reducer.apply(paired, seconds, true));
+    return keepDims ? reduced : axes.squeeze(reduced);
   }
 
   private static int axis(ImportedNode node) {

@@ -1,6 +1,5 @@
 package dev.pantograph.graph.internal.importing;
 
-import static dev.pantograph.graph.internal.Errors.invalidArgument;
 import static dev.pantograph.graph.internal.Errors.require;
 import static dev.pantograph.graph.internal.Errors.unimplemented;
 
@@ -8,24 +7,21 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.formula.Layouts;
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Check;
-import dev.pantograph.graph.internal.op.ListOp;
+import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.NewVariable;
 import dev.pantograph.graph.internal.op.RandomDraw;
 import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.HostArray;
-import dev.pantograph.graph.internal.value.ListType;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.wire.OpTypes;
 import dev.pantograph.graph.internal.wire.Protos;
 import dev.pantograph.proto.AttrValue;
-import dev.pantograph.proto.DataType;
-import java.util.Arrays;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Import rules for variables, random numbers, assertions and tensor lists. */
+/** Import rules for variables, random numbers and assertions. */
 public final class StateRules {
   /**
    * TensorFlow's numbers for Philox, and for leaving the choice to the device, which on a CPU is
@@ -97,62 +93,29 @@ public final class StateRules {
           });
     }
     rules.single(
-        "Bitcast",
-        1,
+        "StatelessRandomUniformIntV2",
+        6,
         "output",
         node -> {
-          if (!EnumSet.of(DType.INT64, DType.UINT64)
-              .containsAll(List.of(node.input(0).dtype(), node.dtype("type")))) {
-            throw unimplemented("Bitcast is supported only between int64 and uint64.");
-          }
-          return node.input(0).cast(node.dtype("type"));
+          requirePhilox(node, 3);
+          return integersBetween(
+              node.sizes(0), node.input(1), node.input(2), node.input(4), node.input(5));
         });
+  }
 
-    rules.single(
-        "TensorListReserve",
-        2,
-        "handle",
-        node -> node.input(1).apply(declared(node, ListOp.Kind.RESERVE, 0)));
-    rules.single(
-        "EmptyTensorList",
-        2,
-        "handle",
-        node -> node.input(1).apply(declared(node, ListOp.Kind.EMPTY, 0)));
-    rules.single(
-        "TensorListFromTensor",
-        2,
-        "output_handle",
-        node -> node.input(0).apply(declared(node, ListOp.Kind.UNSTACK, 1)));
-    rules.single("TensorListStack", 2, "tensor", StateRules::stack);
-    rules.single(
-        "TensorListGetItem",
-        3,
-        "item",
-        node -> node.input(0).apply(declared(node, ListOp.Kind.GET, 2), node.input(1)));
-    rules.multiple(
-        "TensorListPopBack",
-        2,
-        "output_handle tensor",
-        node -> node.emitter().apply(declared(node, ListOp.Kind.POP, 1), List.of(node.input(0))));
-    rules.unary("TensorListLength", "length", list -> list.apply(on(list, ListOp.Kind.LENGTH)));
-    rules.binary(
-        "TensorListPushBack",
-        "output_handle",
-        (list, item) -> list.apply(on(list, ListOp.Kind.PUSH), item));
-    rules.single(
-        "TensorListSetItem",
-        3,
-        "output_handle",
-        node ->
-            node.input(0)
-                .apply(
-                    on(
-                        node.input(0),
-                        node.flag("resize_if_index_out_of_bounds", false)
-                            ? ListOp.Kind.SET_GROWING
-                            : ListOp.Kind.SET),
-                    node.input(1),
-                    node.input(2)));
+  /**
+   * Random integers from {@code low} to before {@code high}, as TensorFlow takes them from Philox.
+   */
+  public static Expr integersBetween(Expr sizes, Expr key, Expr counter, Expr low, Expr high) {
+    Layouts.check(
+        low.apply(Compare.LT, high), "random integers need a minimum below their maximum.");
+    DType unsigned = low.dtype() == DType.INT32 ? DType.UINT32 : DType.UINT64;
+    Expr bits =
+        sizes.apply(new RandomDraw(RandomDraw.Distribution.BITS, low.dtype()), key, counter);
+    return low.add(
+        bits.cast(unsigned)
+            .apply(Binary.FLOOR_MOD, high.sub(low).cast(unsigned))
+            .cast(low.dtype()));
   }
 
   static boolean takesVariable(String type) {
@@ -201,46 +164,5 @@ public final class StateRules {
     if (node.constant(input) != PHILOX && node.constant(input) != AUTO_SELECT) {
       throw unimplemented("%s is supported only with the Philox algorithm.", node.type());
     }
-  }
-
-  private static Expr stack(ImportedNode node) {
-    Expr stacked = node.input(0).apply(declared(node, ListOp.Kind.STACK, 1));
-    long length = node.integer("num_elements", -1);
-    return length < 0 || !stacked.shape().hasRank()
-        ? stacked
-        : Layouts.withLength(stacked, stacked.index(length));
-  }
-
-  /**
-   * An op whose elements have the node's {@code element_dtype}, and whatever is known of the shape
-   * in one input.
-   */
-  private static ListOp declared(ImportedNode node, ListOp.Kind kind, int shapeInput) {
-    if (node.dataType("element_dtype") == DataType.DT_VARIANT) {
-      // The node does not say what the inner lists hold. The list may know, or else the first one
-      // stored will.
-      boolean known = node.input(0).type() instanceof ListType;
-      return known
-          ? on(node.input(0), kind)
-          : new ListOp(kind, new ListType(new TensorType(DType.FLOAT32, Shape.unknown()), true));
-    }
-    Expr sizes = node.input(shapeInput);
-    long[] entries = sizes.shape().equals(Shape.of()) ? null : sizes.operand().integers();
-    Shape shape =
-        entries == null
-            ? Shape.unknown()
-            : Shape.of(
-                Arrays.stream(entries).map(size -> Math.max(size, Shape.UNKNOWN_SIZE)).toArray());
-    ListOp op = new ListOp(kind, new TensorType(node.dtype("element_dtype"), shape));
-    return node.input(0).type() instanceof ListType list
-        ? new ListOp(kind, op.elementOf(list))
-        : op;
-  }
-
-  private static ListOp on(Expr list, ListOp.Kind kind) {
-    if (list.type() instanceof ListType type) {
-      return new ListOp(kind, type.element());
-    }
-    throw invalidArgument("expected a tensor list, but got %s.", list.type());
   }
 }

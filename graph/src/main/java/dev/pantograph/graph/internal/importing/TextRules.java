@@ -3,11 +3,14 @@ package dev.pantograph.graph.internal.importing;
 import static dev.pantograph.graph.internal.Errors.require;
 import static java.util.stream.Collectors.joining;
 
+import com.google.protobuf.ByteString;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.internal.Errors;
+import dev.pantograph.graph.internal.interpreter.Interpreter;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
+import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
@@ -16,19 +19,29 @@ import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.graph.internal.wire.Protos;
 import dev.pantograph.proto.AttrValue;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Import rules for formatting and printing. Tensors print as they do in Java. */
+/** Import rules for adding, formatting and printing strings. Tensors print as they do in Java. */
 public final class TextRules {
   private TextRules() {}
 
   static void addTo(ImportRules rules) {
+    rules.single(
+        "Add AddV2",
+        2,
+        "z",
+        node ->
+            node.inputs().stream().allMatch(x -> x.dtype() == DType.STRING)
+                ? joined(node)
+                : node.input(0).add(node.input(1)));
     rules.multiple(
         "StringFormat",
         ImportRule.atLeast(0),
@@ -50,6 +63,32 @@ public final class TextRules {
                         node.type(),
                         new Print(node.text("output_stream", "stderr"), node.text("end", "\n"))),
                     node.inputs()));
+  }
+
+  private static Expr joined(ImportedNode node) {
+    Function<List<? extends Operand>, TensorType> typeOf =
+        in -> ((TensorType) Compare.EQ.infer(in).get(0)).with(DType.STRING);
+    return node.onHost(
+            List.of(typeOf.apply(Expr.operands(node.inputs()))),
+            false,
+            in -> {
+              HostArray out = HostArray.zeros(typeOf.apply(in));
+              List<HostArray> sides =
+                  Interpreter.EMITTER.wrap(in).stream()
+                      .map(
+                          side ->
+                              (HostArray)
+                                  side.broadcastTo(side.indices(out.shape().toArray())).operand())
+                      .toList();
+              Arrays.setAll(
+                  (byte[][]) out.storage(),
+                  i ->
+                      ByteString.copyFrom(sides.get(0).getBytes(i))
+                          .concat(ByteString.copyFrom(sides.get(1).getBytes(i)))
+                          .toByteArray());
+              return List.of(out);
+            })
+        .get(0);
   }
 
   /** Prints words, with the next tensor in place of each null. */

@@ -46,7 +46,8 @@ final class ElementwiseKernels {
   static boolean holds(Compare op, HostArray x, int i, HostArray y, int j) {
     return switch (x.dtype()) {
       case FLOAT16, BFLOAT16, FLOAT32, FLOAT64 -> holds(op, x.getDouble(i), y.getDouble(j));
-      case BOOL, UINT8, INT32, INT64 -> holds(op, Long.compare(x.getLong(i), y.getLong(j)), 0);
+      case BOOL, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64 ->
+          holds(op, Long.compare(x.getLong(i), y.getLong(j)), 0);
       case UINT64 -> holds(op, Long.compareUnsigned(x.getLong(i), y.getLong(j)), 0);
       case STRING -> holds(op, Arrays.compareUnsigned(x.getBytes(i), y.getBytes(j)), 0);
     };

@@ -1,6 +1,7 @@
 package dev.pantograph.graph.internal.op;
 
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.value.Integers;
 
 /** The dtypes that an op accepts. */
 enum Domain {
@@ -22,7 +23,7 @@ enum Domain {
     return switch (this) {
       case ANY -> true;
       case NUMERIC -> dtype.isFloating() || dtype.isInteger();
-      case SIGNED -> dtype.isFloating() || dtype == DType.INT32 || dtype == DType.INT64;
+      case SIGNED -> dtype.isFloating() || (dtype.isInteger() && !Integers.isUnsigned(dtype));
       case FLOATING -> dtype.isFloating();
       case INTEGER -> dtype.isInteger();
       case BITS -> dtype.isInteger() || dtype == DType.BOOL;

@@ -2,6 +2,7 @@ package dev.pantograph.graph.internal.op;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.Integers;
 
 /** An associative way to combine elements. */
 public enum Reduction {
@@ -24,16 +25,16 @@ public enum Reduction {
 
   /** The result of reducing nothing. */
   public HostArray identity(DType dtype) {
-    // A cast saturates at a signed dtype's limits, but wraps for an unsigned one.
-    boolean unsigned = dtype == DType.UINT8 || dtype == DType.UINT64;
     return switch (this) {
       case SUM, ANY -> HostArray.scalar(dtype, 0);
       case PROD, ALL -> HostArray.scalar(dtype, 1);
       case MAX ->
-          unsigned ? HostArray.scalar(dtype, 0) : HostArray.scalar(dtype, Double.NEGATIVE_INFINITY);
+          dtype.isInteger()
+              ? HostArray.scalar(dtype, Integers.least(dtype))
+              : HostArray.scalar(dtype, Double.NEGATIVE_INFINITY);
       case MIN ->
-          unsigned
-              ? HostArray.scalar(dtype, -1)
+          dtype.isInteger()
+              ? HostArray.scalar(dtype, Integers.greatest(dtype))
               : HostArray.scalar(dtype, Double.POSITIVE_INFINITY);
     };
   }

@@ -17,9 +17,9 @@ public final class ArrayBytes {
   /** The bytes per element. */
   public static int width(DType dtype) {
     return switch (dtype) {
-      case BOOL, UINT8 -> 1;
-      case FLOAT16, BFLOAT16 -> 2;
-      case INT32, FLOAT32 -> 4;
+      case BOOL, INT8, UINT8 -> 1;
+      case INT16, UINT16, FLOAT16, BFLOAT16 -> 2;
+      case INT32, UINT32, FLOAT32 -> 4;
       case INT64, UINT64, FLOAT64 -> 8;
       case STRING -> throw noPackedForm();
     };
@@ -34,9 +34,10 @@ public final class ArrayBytes {
           array.setLong(from + i, bytes.get(bytes.position() + i));
         }
       }
-      case UINT8 -> bytes.slice().get((byte[]) storage, from, count);
-      case FLOAT16, BFLOAT16 -> bytes.asShortBuffer().get((short[]) storage, from, count);
-      case INT32 -> bytes.asIntBuffer().get((int[]) storage, from, count);
+      case INT8, UINT8 -> bytes.slice().get((byte[]) storage, from, count);
+      case INT16, UINT16, FLOAT16, BFLOAT16 ->
+          bytes.asShortBuffer().get((short[]) storage, from, count);
+      case INT32, UINT32 -> bytes.asIntBuffer().get((int[]) storage, from, count);
       case INT64, UINT64 -> bytes.asLongBuffer().get((long[]) storage, from, count);
       case FLOAT32 -> bytes.asFloatBuffer().get((float[]) storage, from, count);
       case FLOAT64 -> bytes.asDoubleBuffer().get((double[]) storage, from, count);
@@ -62,13 +63,14 @@ public final class ArrayBytes {
   public static void write(HostArray array, int from, int count, ByteBuffer bytes) {
     Object storage = array.storage();
     switch (array.dtype()) {
-      case BOOL, UINT8 -> {
+      case BOOL, INT8, UINT8 -> {
         for (int i = 0; i < count; i++) {
           bytes.put(bytes.position() + i, (byte) array.getLong(from + i));
         }
       }
-      case FLOAT16, BFLOAT16 -> bytes.asShortBuffer().put((short[]) storage, from, count);
-      case INT32 -> bytes.asIntBuffer().put((int[]) storage, from, count);
+      case INT16, UINT16, FLOAT16, BFLOAT16 ->
+          bytes.asShortBuffer().put((short[]) storage, from, count);
+      case INT32, UINT32 -> bytes.asIntBuffer().put((int[]) storage, from, count);
       case INT64, UINT64 -> bytes.asLongBuffer().put((long[]) storage, from, count);
       case FLOAT32 -> bytes.asFloatBuffer().put((float[]) storage, from, count);
       case FLOAT64 -> bytes.asDoubleBuffer().put((double[]) storage, from, count);

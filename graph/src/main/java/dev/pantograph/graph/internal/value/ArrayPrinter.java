@@ -71,7 +71,7 @@ final class ArrayPrinter {
   private String element(int index) {
     return switch (array.dtype()) {
       case BOOL -> array.getLong(index) != 0 ? "True" : "False";
-      case UINT8, INT32, INT64 -> Long.toString(array.getLong(index));
+      case INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64 -> Long.toString(array.getLong(index));
       case UINT64 -> Long.toUnsignedString(array.getLong(index));
       case FLOAT16, BFLOAT16, FLOAT32, FLOAT64 -> floating(array.getDouble(index));
       case STRING -> quoted(array.getBytes(index));

@@ -18,7 +18,7 @@ import java.util.stream.LongStream;
  * A tensor's elements in row-major order, in one Java array.
  *
  * <p>Whoever allocates an array fills it; once it is handed on, nobody writes to it. The storage is
- * a {@code boolean[]}, {@code byte[]} (uint8), {@code short[]} (the bits of a 16-bit float), {@code
+ * a {@code boolean[]}, {@code byte[]}, {@code short[]} (also the bits of a 16-bit float), {@code
  * int[]}, {@code long[]}, {@code float[]}, {@code double[]} or {@code byte[][]}.
  */
 public final class HostArray implements Datum {
@@ -72,9 +72,9 @@ public final class HostArray implements Datum {
     try {
       return switch (dtype) {
         case BOOL -> new boolean[size];
-        case UINT8 -> new byte[size];
-        case FLOAT16, BFLOAT16 -> new short[size];
-        case INT32 -> new int[size];
+        case INT8, UINT8 -> new byte[size];
+        case INT16, UINT16, FLOAT16, BFLOAT16 -> new short[size];
+        case INT32, UINT32 -> new int[size];
         case INT64, UINT64 -> new long[size];
         case FLOAT32 -> new float[size];
         case FLOAT64 -> new double[size];
@@ -156,7 +156,8 @@ public final class HostArray implements Datum {
         // Halving keeps the last bit, so that the conversion rounds as if it saw all of them.
         yield bits >= 0 ? (double) bits : 2.0 * (double) ((bits >>> 1) | (bits & 1));
       }
-      case BOOL, UINT8, INT32, INT64, STRING -> (double) getLong(index);
+      case BOOL, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, STRING ->
+          (double) getLong(index);
     };
   }
 
@@ -165,7 +166,11 @@ public final class HostArray implements Datum {
     return switch (dtype()) {
       case BOOL -> ((boolean[]) storage)[index] ? 1 : 0;
       case UINT8 -> Byte.toUnsignedLong(((byte[]) storage)[index]);
+      case INT8 -> ((byte[]) storage)[index];
+      case INT16 -> ((short[]) storage)[index];
+      case UINT16 -> Short.toUnsignedLong(((short[]) storage)[index]);
       case INT32 -> ((int[]) storage)[index];
+      case UINT32 -> Integer.toUnsignedLong(((int[]) storage)[index]);
       case INT64, UINT64 -> ((long[]) storage)[index];
       case FLOAT16, BFLOAT16, FLOAT32, FLOAT64, STRING ->
           throw invalidArgument("expected integers, but got %s.", type);
@@ -192,10 +197,10 @@ public final class HostArray implements Datum {
       case FLOAT16 -> ((short[]) storage)[index] = NarrowFloat.FLOAT16.encode(value);
       case BFLOAT16 -> ((short[]) storage)[index] = NarrowFloat.BFLOAT16.encode(value);
       case BOOL -> setLong(index, value != 0 ? 1 : 0);
-      case UINT8, INT32 -> setLong(index, (int) value);
+      case INT8, UINT8, INT16, UINT16, INT32 -> setLong(index, (int) value);
       case UINT64 ->
           setLong(index, value >= 0x1p63 ? (long) (value - 0x1p63) | Long.MIN_VALUE : (long) value);
-      case INT64, STRING -> setLong(index, (long) value);
+      case UINT32, INT64, STRING -> setLong(index, (long) value);
     }
   }
 
@@ -203,8 +208,9 @@ public final class HostArray implements Datum {
   public void setLong(int index, long value) {
     switch (dtype()) {
       case BOOL -> ((boolean[]) storage)[index] = value != 0;
-      case UINT8 -> ((byte[]) storage)[index] = (byte) value;
-      case INT32 -> ((int[]) storage)[index] = (int) value;
+      case INT8, UINT8 -> ((byte[]) storage)[index] = (byte) value;
+      case INT16, UINT16 -> ((short[]) storage)[index] = (short) value;
+      case INT32, UINT32 -> ((int[]) storage)[index] = (int) value;
       case INT64, UINT64 -> ((long[]) storage)[index] = value;
       case FLOAT32 -> ((float[]) storage)[index] = (float) value;
       case FLOAT16, BFLOAT16, FLOAT64 -> setDouble(index, (double) value);

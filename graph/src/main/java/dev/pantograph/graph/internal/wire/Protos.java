@@ -35,7 +35,11 @@ public final class Protos {
   public static DataType encode(DType dtype) {
     return switch (dtype) {
       case BOOL -> DataType.DT_BOOL;
+      case INT8 -> DataType.DT_INT8;
       case UINT8 -> DataType.DT_UINT8;
+      case INT16 -> DataType.DT_INT16;
+      case UINT16 -> DataType.DT_UINT16;
+      case UINT32 -> DataType.DT_UINT32;
       case INT32 -> DataType.DT_INT32;
       case INT64 -> DataType.DT_INT64;
       case UINT64 -> DataType.DT_UINT64;
@@ -149,7 +153,9 @@ public final class Protos {
     switch (type.dtype()) {
       case BOOL ->
           fill(size, proto.getBoolValList(), (i, value) -> array.setLong(i, value ? 1 : 0));
-      case UINT8, INT32 -> fill(size, proto.getIntValList(), (i, value) -> array.setLong(i, value));
+      case UINT32 -> fill(size, proto.getUint32ValList(), (i, value) -> array.setLong(i, value));
+      case INT8, UINT8, INT16, UINT16, INT32 ->
+          fill(size, proto.getIntValList(), (i, value) -> array.setLong(i, value));
       case INT64 -> fill(size, proto.getInt64ValList(), array::setLong);
       case UINT64 -> fill(size, proto.getUint64ValList(), array::setLong);
       case FLOAT16, BFLOAT16 ->

@@ -24,6 +24,9 @@ import org.jspecify.annotations.Nullable;
 public final class Signature {
   public static final String SHAPES = "_output_shapes";
 
+  /** The type attribute of an argument that may have any type, whatever the others have. */
+  public static final String ANY_TYPE = "_any";
+
   private final FunctionDef function;
   private final OpDef declared;
 
@@ -172,7 +175,7 @@ public final class Signature {
         declared.getName(),
         length(argument, attributes),
         values.size());
-    for (int i = 0; i < values.size(); i++) {
+    for (int i = 0; i < values.size() && !argument.getTypeAttr().equals(ANY_TYPE); i++) {
       DataType expected =
           !argument.getTypeListAttr().isEmpty()
               ? attribute(attributes, argument.getTypeListAttr()).getList().getType(i)

@@ -31,7 +31,11 @@ public final class Copies {
   static DataType typeOf(DType dtype) {
     return switch (dtype) {
       case BOOL -> DataType.BOOL;
+      case INT8 -> DataType.INT8;
       case UINT8 -> DataType.UINT8;
+      case INT16 -> DataType.INT16;
+      case UINT16 -> DataType.UINT16;
+      case UINT32 -> DataType.UINT32;
       case INT32 -> DataType.INT32;
       case INT64 -> DataType.INT64;
       case UINT64 -> DataType.UINT64;

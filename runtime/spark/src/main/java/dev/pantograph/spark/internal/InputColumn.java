@@ -78,7 +78,7 @@ public record InputColumn(String name, int ordinal, DType dtype, long[] sizes)
       case FLOAT16, BFLOAT16, FLOAT32 -> batch.setDouble(index, holder.getFloat(at));
       case FLOAT64 -> batch.setDouble(index, holder.getDouble(at));
       case STRING -> ((byte[][]) batch.storage())[index] = holder.getBinary(at);
-      case UINT8, INT32, INT64, UINT64 -> {
+      case INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64 -> {
         long value = holder.getLong(at);
         batch.setLong(index, value);
         if (batch.getLong(index) != value || (dtype == DType.UINT64 && value < 0)) {

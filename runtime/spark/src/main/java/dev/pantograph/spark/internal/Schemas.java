@@ -32,7 +32,7 @@ public final class Schemas {
   static DataType elementOf(DType dtype) {
     return switch (dtype) {
       case BOOL -> DataTypes.BooleanType;
-      case UINT8, INT32, INT64, UINT64 -> DataTypes.LongType;
+      case INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64 -> DataTypes.LongType;
       case FLOAT16, BFLOAT16, FLOAT32 -> DataTypes.FloatType;
       case FLOAT64 -> DataTypes.DoubleType;
       case STRING -> DataTypes.BinaryType;
@@ -74,11 +74,12 @@ public final class Schemas {
         output);
     DataType type =
         switch (output.dtype()) {
-          case UINT8, INT32 -> DataTypes.IntegerType;
+          case INT8, UINT8, INT16, UINT16, INT32 -> DataTypes.IntegerType;
           case STRING -> DataTypes.StringType;
           case UINT64 ->
               throw unimplemented("Spark has no type for the result %s. Cast it.", output);
-          case BOOL, INT64, FLOAT16, BFLOAT16, FLOAT32, FLOAT64 -> elementOf(output.dtype());
+          case BOOL, UINT32, INT64, FLOAT16, BFLOAT16, FLOAT32, FLOAT64 ->
+              elementOf(output.dtype());
         };
     for (int axis = 1; axis < output.shape().rank(); axis++) {
       type = DataTypes.createArrayType(type, false);
@@ -103,8 +104,8 @@ public final class Schemas {
     }
     return switch (batch.dtype()) {
       case BOOL -> Boolean.valueOf(batch.getLong(index) != 0);
-      case UINT8, INT32 -> Integer.valueOf((int) batch.getLong(index));
-      case INT64, UINT64 -> Long.valueOf(batch.getLong(index));
+      case INT8, UINT8, INT16, UINT16, INT32 -> Integer.valueOf((int) batch.getLong(index));
+      case UINT32, INT64, UINT64 -> Long.valueOf(batch.getLong(index));
       case FLOAT16, BFLOAT16, FLOAT32 -> Float.valueOf((float) batch.getDouble(index));
       case FLOAT64 -> Double.valueOf(batch.getDouble(index));
       case STRING -> UTF8String.fromBytes(batch.getBytes(index));

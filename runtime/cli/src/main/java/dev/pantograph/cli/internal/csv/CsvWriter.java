@@ -75,7 +75,7 @@ public final class CsvWriter {
   private static String cell(HostArray array, int index) {
     return switch (array.dtype()) {
       case BOOL -> Boolean.toString(array.getLong(index) != 0);
-      case UINT8, INT32, INT64 -> Long.toString(array.getLong(index));
+      case INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64 -> Long.toString(array.getLong(index));
       case UINT64 -> Long.toUnsignedString(array.getLong(index));
       case FLOAT16, BFLOAT16, FLOAT32 -> Float.toString((float) array.getDouble(index));
       case FLOAT64 -> Double.toString(array.getDouble(index));

@@ -1,6 +1,7 @@
 package dev.pantograph.compiler.internal.kernel;
 
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.value.Integers;
 
 /**
  * A flat array that a kernel reads or writes.
@@ -14,8 +15,7 @@ public record Array(int id, DType stored) {
   public static DType loaded(DType stored) {
     return switch (stored) {
       case FLOAT16, BFLOAT16 -> DType.FLOAT32;
-      case UINT8 -> DType.INT32;
-      case UINT64 -> DType.INT64;
+      case INT8, UINT8, INT16, UINT16, UINT32, UINT64 -> Integers.carrier(stored);
       case BOOL, INT32, INT64, FLOAT32, FLOAT64 -> stored;
       case STRING -> throw new IllegalArgumentException("a kernel has no strings");
     };

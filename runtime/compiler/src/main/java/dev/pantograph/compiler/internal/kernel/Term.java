@@ -8,6 +8,7 @@ import dev.pantograph.graph.internal.op.Elementwise;
 import dev.pantograph.graph.internal.op.Select;
 import dev.pantograph.graph.internal.op.Unary;
 import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.Integers;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -280,7 +281,11 @@ public sealed interface Term {
     return switch (stored) {
       case FLOAT16 -> apply(Instruction.ROUND_FLOAT16, DType.FLOAT32);
       case BFLOAT16 -> apply(Instruction.ROUND_BFLOAT16, DType.FLOAT32);
-      case UINT8 -> and(of(0xFF));
+      case UINT8, UINT16, UINT32 -> and(of(dtype(), Integers.greatest(stored)));
+      case INT8, INT16 -> {
+        Term sign = of((int) -Integers.least(stored));
+        yield and(of(dtype(), ~(-1L << Integers.bits(stored)))).xor(sign).sub(sign);
+      }
       default -> this;
     };
   }

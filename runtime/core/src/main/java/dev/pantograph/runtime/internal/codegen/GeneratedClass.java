@@ -57,9 +57,9 @@ final class GeneratedClass<T> {
   static Type typeOf(DType dtype) {
     return switch (dtype) {
       case BOOL -> Type.BOOLEAN_TYPE;
-      case INT32 -> Type.INT_TYPE;
-      case UINT8 -> Type.BYTE_TYPE;
-      case FLOAT16, BFLOAT16 -> Type.SHORT_TYPE;
+      case INT32, UINT32 -> Type.INT_TYPE;
+      case INT8, UINT8 -> Type.BYTE_TYPE;
+      case INT16, UINT16, FLOAT16, BFLOAT16 -> Type.SHORT_TYPE;
       case INT64, UINT64 -> Type.LONG_TYPE;
       case FLOAT32 -> Type.FLOAT_TYPE;
       case FLOAT64 -> Type.DOUBLE_TYPE;

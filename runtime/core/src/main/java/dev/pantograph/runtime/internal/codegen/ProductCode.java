@@ -97,7 +97,10 @@ public final class ProductCode {
     }
     MicroKernel rest = rows % best.rows() == 0 ? best : low.use(work).orElse(best);
     RunCopy copier = copy.use(work);
-    return last != null && last.tall() == best && last.low() == rest && last.copy() == copier
+    return last != null
+            && last.tall().equals(best)
+            && last.low().equals(rest)
+            && last.copy().equals(copier)
         ? last
         : new Tiles(best, rest, copier);
   }

@@ -13,6 +13,7 @@ import dev.pantograph.graph.internal.op.Elementwise;
 import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.op.Select;
 import dev.pantograph.graph.internal.op.Unary;
+import dev.pantograph.graph.internal.value.Integers;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -125,10 +126,12 @@ final class ScalarSyntax implements Syntax {
     if (from == to) {
       return;
     }
-    if (from == DType.UINT8) {
-      code.push(0xFF);
-      code.math(GeneratorAdapter.AND, Type.INT_TYPE);
-      convert(DType.INT32, to);
+    if (Integers.isUnsigned(from)) {
+      DType carrier = Integers.carrier(from);
+      code.cast(Type.INT_TYPE, valueType(carrier));
+      push(carrier, Integers.greatest(from));
+      code.math(GeneratorAdapter.AND, valueType(carrier));
+      convert(carrier, to);
     } else if (Precision.isNarrow(from)) {
       callNarrowFloats("from", from, Type.SHORT_TYPE, Type.FLOAT_TYPE);
       convert(DType.FLOAT32, to);

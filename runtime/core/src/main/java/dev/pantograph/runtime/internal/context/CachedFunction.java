@@ -4,10 +4,7 @@ import dev.pantograph.graph.GraphFunction;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.graph.internal.value.Operand;
-import dev.pantograph.graph.internal.value.TensorType;
-import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.runtime.TracedFunction;
-import dev.pantograph.runtime.internal.codegen.Warmer;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.internal.dispatch.Dispatch;
 import dev.pantograph.tracing.internal.dispatch.Scope;
@@ -130,14 +127,7 @@ public sealed class CachedFunction implements TracedFunction permits CachedLambd
     Arguments arguments = check(withPlaceholders(values));
     TraceCache.Entry<Lease> entry = find(arguments, false);
     List<TensorHandle> inputs = entry.trace().operands(arguments.tensors());
-    List<ValueType> types = Operand.typesOf(inputs);
-    // Code is shared between sizes, so any size that fills the vectors will do for one that is
-    // unknown.
-    types.replaceAll(type -> type instanceof TensorType tensor ? tensor.assuming(64) : type);
-    if (types.stream().allMatch(ValueType::isStatic)) {
-      Warmer.await(
-          () -> entry.attachment().compiled().promote(types, inputs, Scope.current().device()));
-    }
+    entry.attachment().compiled().warmUp(Operand.typesOf(inputs), inputs, Scope.current().device());
   }
 
   private @Nullable Object[] withPlaceholders(@Nullable Object[] given) {

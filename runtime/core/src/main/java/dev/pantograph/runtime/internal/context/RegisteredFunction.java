@@ -3,12 +3,15 @@ package dev.pantograph.runtime.internal.context;
 import dev.pantograph.graph.internal.importing.Definition;
 import dev.pantograph.graph.internal.importing.Importer;
 import dev.pantograph.graph.internal.importing.Library;
+import dev.pantograph.graph.internal.ir.Graph;
+import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.graph.internal.wire.Signature;
 import dev.pantograph.runtime.internal.routing.Binding;
 import dev.pantograph.runtime.internal.routing.CompiledFunction;
 import dev.pantograph.runtime.internal.routing.Router;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.internal.dispatch.GroupHandle;
+import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import dev.pantograph.tracing.internal.dispatch.VariableHandle;
 import java.util.ArrayList;
@@ -71,6 +74,15 @@ public final class RegisteredFunction {
     }
     supplyGroup(inputs);
     return List.copyOf(compiled.call(inputs));
+  }
+
+  Graph lower(List<ValueType> types) {
+    return compiled.lower(types);
+  }
+
+  void warmUp(List<ValueType> types, List<TensorHandle> inputs) {
+    router.checkOpen();
+    compiled.warmUp(types, inputs, Scope.current().device());
   }
 
   Definition definition() {

@@ -46,6 +46,7 @@ final class Sorter {
   void sortInto(int[] out, WorkerPool pool) {
     if (lines == 1
         && wanted == length
+        && x.dtype() == DType.INT32
         && x.storage() instanceof int[] integers
         && count(integers, out)) {
       return;
@@ -185,9 +186,9 @@ final class Sorter {
     if (storage instanceof long[] longs) {
       return longs[index] ^ (x.dtype() == DType.UINT64 ? -1 : Long.MAX_VALUE);
     }
-    return storage instanceof short[]
+    return x.dtype().isFloating()
         ? key((float) x.getDouble(index))
-        : Integer.MAX_VALUE - x.getLong(index);
+        : (x.dtype() == DType.UINT32 ? 0xFFFFFFFFL : Integer.MAX_VALUE) - x.getLong(index);
   }
 
   private static long key(float value) {

@@ -16,7 +16,11 @@ final class NpyFormat {
   static @Nullable String code(DType dtype) {
     return switch (dtype) {
       case BOOL -> "b1";
+      case INT8 -> "i1";
       case UINT8 -> "u1";
+      case INT16 -> "i2";
+      case UINT16 -> "u2";
+      case UINT32 -> "u4";
       case INT32 -> "i4";
       case INT64 -> "i8";
       case UINT64 -> "u8";

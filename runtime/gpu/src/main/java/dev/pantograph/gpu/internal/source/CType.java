@@ -27,7 +27,11 @@ record CType(DType dtype) {
   String name() {
     return switch (dtype) {
       case BOOL, UINT8 -> "uchar";
+      case INT8 -> "char";
+      case INT16 -> "short";
+      case UINT16 -> "ushort";
       case INT32 -> "int";
+      case UINT32 -> "uint";
       case INT64 -> "long";
       case UINT64 -> "ulong";
       case FLOAT16, BFLOAT16, FLOAT32 -> "float";

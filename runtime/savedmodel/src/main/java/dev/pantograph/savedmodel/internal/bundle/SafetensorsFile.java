@@ -53,25 +53,21 @@ public final class SafetensorsFile {
   private static final String METADATA = "__metadata__";
 
   private static final ImmutableBiMap<String, DType> DTYPES =
-      ImmutableBiMap.of(
-          "BOOL",
-          DType.BOOL,
-          "U8",
-          DType.UINT8,
-          "I32",
-          DType.INT32,
-          "I64",
-          DType.INT64,
-          "U64",
-          DType.UINT64,
-          "F16",
-          DType.FLOAT16,
-          "BF16",
-          DType.BFLOAT16,
-          "F32",
-          DType.FLOAT32,
-          "F64",
-          DType.FLOAT64);
+      ImmutableBiMap.<String, DType>builder()
+          .put("BOOL", DType.BOOL)
+          .put("I8", DType.INT8)
+          .put("U8", DType.UINT8)
+          .put("I16", DType.INT16)
+          .put("U16", DType.UINT16)
+          .put("I32", DType.INT32)
+          .put("U32", DType.UINT32)
+          .put("I64", DType.INT64)
+          .put("U64", DType.UINT64)
+          .put("F16", DType.FLOAT16)
+          .put("BF16", DType.BFLOAT16)
+          .put("F32", DType.FLOAT32)
+          .put("F64", DType.FLOAT64)
+          .buildOrThrow();
 
   /** A tensor, whose bytes start {@code begin} after the header. */
   private record Entry(String name, TensorType type, long begin) {

@@ -204,7 +204,7 @@ public final class LoadedModel {
             initializer.state());
     Library linked;
     try {
-      linked = Library.link(initializer.function(), library);
+      linked = Library.link(initializer.function(), initializer.callees(library));
     } catch (PantographException missing) {
       initializer.state().forEach(node -> unavailable.put(nameOf(node), missing));
       return;

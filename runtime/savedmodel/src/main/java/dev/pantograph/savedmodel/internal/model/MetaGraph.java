@@ -15,6 +15,7 @@ import dev.pantograph.proto.FunctionDef;
 import dev.pantograph.proto.NodeDef;
 import dev.pantograph.proto.internal.AssetFileDef;
 import dev.pantograph.proto.internal.CollectionDef;
+import dev.pantograph.proto.internal.GraphDef;
 import dev.pantograph.proto.internal.MetaGraphDef;
 import dev.pantograph.proto.internal.SaverDef;
 import dev.pantograph.proto.internal.SignatureDef;
@@ -54,11 +55,13 @@ public final class MetaGraph {
   }
 
   List<Definition> functions() {
-    return inGraphFile(
-        () ->
-            meta.getGraphDef().getLibrary().getFunctionList().stream()
-                .map(function -> new Definition(withoutDevices(function)))
-                .toList());
+    return inGraphFile(() -> functionsOf(meta.getGraphDef()));
+  }
+
+  static List<Definition> functionsOf(GraphDef graph) {
+    return graph.getLibrary().getFunctionList().stream()
+        .map(function -> new Definition(withoutDevices(function)))
+        .toList();
   }
 
   /** What reads the checkpoint into the variables, given its prefix. Empty if there are none. */
@@ -79,16 +82,8 @@ public final class MetaGraph {
         .filter(restore -> !restore.state().isEmpty());
   }
 
-  /** A graph that parses but does not hang together is corrupt too. */
   <T> T inGraphFile(Supplier<T> step) {
-    try {
-      return step.get();
-    } catch (PantographException failure) {
-      throw failure.code() == Code.INVALID_ARGUMENT || failure.code() == Code.DATA_LOSS
-          ? new PantographException(
-              Code.DATA_LOSS, folder.graph() + ": " + failure.getMessage(), failure)
-          : failure;
-    }
+    return GraphFile.within(folder.graph(), step);
   }
 
   /**

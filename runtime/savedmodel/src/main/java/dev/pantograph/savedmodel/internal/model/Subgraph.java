@@ -6,7 +6,9 @@ import static java.util.Objects.requireNonNull;
 import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.internal.Errors;
 import dev.pantograph.graph.internal.importing.Definition;
+import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.graph.internal.wire.Protos;
+import dev.pantograph.graph.internal.wire.Signature;
 import dev.pantograph.proto.DataType;
 import dev.pantograph.proto.FunctionDef;
 import dev.pantograph.proto.NodeDef;
@@ -18,17 +20,27 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /**
  * What a session would run of a graph, as a function. It takes the fed tensors, and then the
  * variables and tables that it uses.
  *
- * @param state the nodes that make those
+ * @param regions the functions of the branches and loops that were Switch and Merge nodes
+ * @param state the nodes that make the variables and tables
  */
-public record Subgraph(Definition function, List<NodeDef> state) {
+public record Subgraph(Definition function, List<Definition> regions, List<NodeDef> state) {
   /** Keeps the nodes' names apart from the arguments'. */
   private static final String PREFIX = "graph/";
+
+  /** Its own functions, and then the model's. */
+  public Library.Source callees(Library.Source model) {
+    Library.Source own = Library.Source.of(regions);
+    Library.Source both =
+        name -> Optional.ofNullable(own.find(name)).orElseGet(() -> model.find(name));
+    return both.withOpsOf(model);
+  }
 
   static boolean isState(NodeDef node) {
     return node.getOp().matches("VarHandleOp|Variable(V2)?|(Mutable)?HashTable(OfTensors)?V2");
@@ -51,8 +63,8 @@ public record Subgraph(Definition function, List<NodeDef> state) {
   }
 
   /**
-   * Feeds and fetches are by the names that the function gives them. Targets are nodes to run for
-   * their effects.
+   * Feeds and fetches are by the names that the function gives them. A fetch need not declare its
+   * dtype. Targets are nodes to run for their effects.
    */
   static Subgraph of(
       String name,
@@ -71,13 +83,15 @@ public record Subgraph(Definition function, List<NodeDef> state) {
                 .getSignatureBuilder()
                 .addOutputArgBuilder()
                 .setName(key)
-                .setTypeValue(info.getDtypeValue()));
+                .setTypeValue(info.getDtypeValue())
+                .setTypeAttr(info.getDtypeValue() == 0 ? Signature.ANY_TYPE : ""));
     targets.forEach(
         target -> builder.function.putControlRet(target, builder.include(nodeOf(target))));
     while (!builder.pending.isEmpty()) {
       builder.add(builder.pending.remove());
     }
-    return new Subgraph(new Definition(builder.function.build()), builder.state);
+    List<Definition> functions = ControlFlowRaiser.raise(builder.function.build());
+    return new Subgraph(functions.get(0), functions.subList(1, functions.size()), builder.state);
   }
 
   private static final class Builder {
@@ -142,10 +156,21 @@ public record Subgraph(Definition function, List<NodeDef> state) {
           .setName(read)
           .setOp("ReadVariableOp")
           .addAllInput(
-              isReference(node)
-                  ? List.of(name)
-                  : List.of(include(nodeOf(node.getInput(0))), "^" + name));
+              isReference(node) ? List.of(name) : List.of(variable(node.getInput(0)), "^" + name));
       return read + ":0";
+    }
+
+    /** The variable behind a reference, which may have passed into a branch or a loop. */
+    String variable(String reference) {
+      NodeDef node = node(nodeOf(reference));
+      for (int steps = 0;
+          steps < graph.size()
+              && node.getInputCount() > 0
+              && (node.getOp().startsWith("Ref") || writesReference(node));
+          steps++) {
+        node = node(nodeOf(node.getInput(0)));
+      }
+      return include(node.getName());
     }
 
     void add(NodeDef node) {
@@ -172,9 +197,7 @@ public record Subgraph(Definition function, List<NodeDef> state) {
           }
         } else {
           copy.addInput(
-              writesReference(node) && copy.getInputCount() == 0
-                  ? include(nodeOf(input))
-                  : value(input));
+              writesReference(node) && copy.getInputCount() == 0 ? variable(input) : value(input));
         }
       }
       function.addNodeDef(writesReference(node) ? copy.setOp(node.getOp() + "VariableOp") : copy);

@@ -212,7 +212,7 @@ record ExampleParser(
     }
     BiFunction<Integer, Integer, String> key =
         (input, i) -> new String(((HostArray) inputs.get(input)).getBytes(i), UTF_8);
-    List<List<Datum>> sparseParts =
+    List<List<HostArray>> sparseParts =
         IntStream.range(0, sparse.size())
             .mapToObj(
                 i ->

@@ -13,6 +13,22 @@ public final class HostOps implements OpProvider {
   public void addTo(ImportRules rules) {
     Tables.addTo(rules);
     Strings.addTo(rules);
+    Tokens.addTo(rules);
+    Unicode.addTo(rules);
+    Numerals.addTo(rules);
+    Records.addTo(rules);
+    Hashes.addTo(rules);
+    Crosses.addTo(rules);
+    SparseLayouts.addTo(rules);
+    SparseArithmetic.addTo(rules);
+    Partitions.addTo(rules);
+    Ragged.addTo(rules);
+    Audio.addTo(rules);
+    ImageFiles.addTo(rules);
+    Detection.addTo(rules);
+    Warps.addTo(rules);
+    StatefulDraws.addTo(rules);
+
     ExampleParser.addTo(rules);
   }
 }

@@ -28,11 +28,7 @@ final class Replacement {
 
   /** In the rewrite, a backslash stands before a group's digit or another backslash. */
   Replacement(String pattern, String rewrite, boolean everywhere) {
-    try {
-      this.pattern = Pattern.compile(pattern);
-    } catch (PatternSyntaxException e) {
-      throw new PantographException(Code.INVALID_ARGUMENT, e.getMessage() + ".", e);
-    }
+    this.pattern = compile(pattern);
     this.everywhere = everywhere;
     for (Matcher part = Pattern.compile("[^\\\\]+|\\\\(?s:.?)").matcher(rewrite); part.find(); ) {
       String text = part.group();
@@ -47,6 +43,14 @@ final class Replacement {
             "a backslash in the rewrite must stand before a digit or a backslash.");
         this.rewrite.add(ByteString.copyFromUtf8(text.startsWith("\\") ? "\\" : text));
       }
+    }
+  }
+
+  static Pattern compile(String pattern) {
+    try {
+      return Pattern.compile(pattern);
+    } catch (PatternSyntaxException e) {
+      throw new PantographException(Code.INVALID_ARGUMENT, e.getMessage() + ".", e);
     }
   }
 

@@ -1,39 +1,39 @@
 package dev.pantograph.savedmodel.internal.ops;
 
+import static dev.pantograph.graph.internal.Errors.invalidArgument;
 import static dev.pantograph.graph.internal.Errors.require;
-import static dev.pantograph.graph.internal.Errors.unimplemented;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
-import com.google.common.base.CharMatcher;
-import com.google.common.base.Splitter;
-import com.google.common.hash.Hashing;
+import com.google.common.collect.Lists;
 import com.google.protobuf.ByteString;
+import com.google.re2j.Pattern;
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.internal.formula.Layouts;
-import dev.pantograph.graph.internal.formula.Selections;
-import dev.pantograph.graph.internal.formula.Sizes;
+import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.importing.ImportRule;
 import dev.pantograph.graph.internal.importing.ImportRules;
 import dev.pantograph.graph.internal.importing.ImportedNode;
 import dev.pantograph.graph.internal.ir.Expr;
-import dev.pantograph.graph.internal.op.Compare;
-import dev.pantograph.graph.internal.op.Cumulative;
-import dev.pantograph.graph.internal.op.Gather;
-import dev.pantograph.graph.internal.op.Reduction;
-import dev.pantograph.graph.internal.value.Datum;
+import dev.pantograph.graph.internal.op.Transpose;
 import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.Operand;
+import dev.pantograph.graph.internal.value.ShapeRules;
 import dev.pantograph.graph.internal.value.TensorType;
-import dev.pantograph.proto.AttrValue;
-import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.StringJoiner;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
-/** The ops with which models prepare text. */
+/** Ops that change, measure, cut, join and match strings. */
 final class Strings {
   private Strings() {}
 
@@ -42,200 +42,240 @@ final class Strings {
         "StringLower",
         1,
         "output",
-        node ->
-            map(
-                node,
-                DType.STRING,
-                text ->
-                    ByteString.copyFrom(
-                        node.text("encoding", "").isEmpty()
-                            ? Ascii.toLowerCase(text.toString(ISO_8859_1)).getBytes(ISO_8859_1)
-                            : text.toStringUtf8().toLowerCase(Locale.ROOT).getBytes(UTF_8))));
+        node -> changeCase(node, Ascii::toLowerCase, text -> text.toLowerCase(Locale.ROOT)));
+    rules.single(
+        "StringUpper",
+        1,
+        "output",
+        node -> changeCase(node, Ascii::toUpperCase, text -> text.toUpperCase(Locale.ROOT)));
     rules.single(
         "StringStrip",
         1,
         "output",
-        node ->
-            map(
-                node,
-                DType.STRING,
-                text ->
-                    ByteString.copyFrom(
-                        text.toString(ISO_8859_1).replaceAll("^\\s++|(?<!\\s)\\s++$", ""),
-                        ISO_8859_1)));
+        node -> HostNode.eachText(node, DType.STRING, Tokens.SPACE::trimFrom));
     rules.single(
-        "StringToHashBucketFast",
+        "StringLength",
         1,
         "output",
-        node -> {
-          long buckets = node.integer("num_buckets");
-          require(buckets > 0, "there must be at least one bucket.");
-          return map(
-              node,
-              DType.INT64,
-              text ->
-                  Long.remainderUnsigned(
-                      Hashing.farmHashFingerprint64().hashBytes(text.toByteArray()).asLong(),
-                      buckets));
-        });
+        node -> HostNode.eachText(node, DType.INT32, text -> starts(node, text).length - 1));
+    rules.single("Substr", 3, "output", Strings::substrings);
+    rules.single("StringJoin", ImportRule.atLeast(1), "output", Strings::join);
+    rules.single("ReduceJoin", 2, "output", Strings::joinAlong);
+    rules.single("UnsortedSegmentJoin", 3, "output", Strings::joinSegments);
+    rules.single(
+        "StaticRegexFullMatch",
+        1,
+        "output",
+        node -> HostNode.eachText(node, DType.BOOL, matcher(node.text("pattern", ""))));
+    rules.single(
+        "RegexFullMatch",
+        2,
+        "output",
+        node -> givenLater(node, DType.BOOL, in -> matcher(Texts.decoded(Texts.only(in.get(1))))));
     rules.single(
         "StaticRegexReplace",
         1,
         "output",
         node ->
-            map(
+            HostNode.eachText(
                 node,
                 DType.STRING,
-                new Replacement(
-                        node.text("pattern", ""),
-                        node.text("rewrite", ""),
-                        node.flag("replace_global", true))
-                    ::apply));
+                replacer(node, node.text("pattern", ""), node.text("rewrite", ""))));
     rules.single(
-        "AsString",
-        1,
+        "RegexReplace",
+        3,
         "output",
-        node -> {
-          if (!node.input(0).dtype().isInteger()
-              || node.integer("width", -1) >= 0
-              || node.text("fill", "").matches("[+ ]")) {
-            throw unimplemented(
-                "AsString is supported only for integers, with no width and no sign.");
-          }
-          return node.onHost(
-                  List.of(new TensorType(DType.STRING, node.input(0).shape())),
-                  false,
-                  in ->
-                      List.of(
-                          each(
-                              in.get(0),
-                              DType.STRING,
-                              number ->
-                                  ByteString.copyFromUtf8(
-                                      node.input(0).dtype() == DType.UINT64
-                                          ? Long.toUnsignedString((Long) number)
-                                          : number.toString()))))
-              .get(0);
+        node ->
+            givenLater(
+                node,
+                DType.STRING,
+                in ->
+                    replacer(
+                        node,
+                        Texts.decoded(Texts.only(in.get(1))),
+                        Texts.decoded(Texts.only(in.get(2))))));
+  }
+
+  private static Expr changeCase(
+      ImportedNode node, UnaryOperator<String> ascii, UnaryOperator<String> unicode) {
+    boolean bytewise = node.text("encoding", "").isEmpty();
+    return HostNode.eachText(
+        node,
+        DType.STRING,
+        text -> bytewise ? ascii.apply(text) : Texts.encoded(unicode.apply(Texts.decoded(text))));
+  }
+
+  private static boolean countsBytes(ImportedNode node) {
+    return node.text("unit", "BYTE").equals("BYTE");
+  }
+
+  /**
+   * Where each byte or UTF-8 character begins, whichever the node counts, and where the last ends.
+   */
+  private static int[] starts(ImportedNode node, String text) {
+    boolean bytewise = countsBytes(node);
+    return IntStream.rangeClosed(0, text.length())
+        .filter(i -> bytewise || i == text.length() || (text.charAt(i) & 0xC0) != 0x80)
+        .toArray();
+  }
+
+  private static Expr substrings(ImportedNode node) {
+    return HostNode.single(
+        node,
+        new TensorType(DType.STRING, commonShape(Expr.operands(node.inputs()))),
+        in -> {
+          Shape shape = commonShape(in);
+          List<String> texts = Texts.of(HostNode.broadcast(in.get(0), shape));
+          long[] positions = HostNode.broadcast(in.get(1), shape).toLongs();
+          long[] lengths = HostNode.broadcast(in.get(2), shape).toLongs();
+          return Texts.array(
+              shape,
+              IntStream.range(0, texts.size())
+                  .mapToObj(
+                      i -> {
+                        int[] starts = starts(node, texts.get(i));
+                        int count = starts.length - 1;
+                        long from = positions[i] < 0 ? positions[i] + count : positions[i];
+                        require(
+                            from >= 0 && from <= count,
+                            "position %d is out of range for %s.",
+                            positions[i],
+                            Texts.quoted(texts.get(i)));
+                        // A negative length takes all the bytes that are left, but no characters.
+                        long to =
+                            lengths[i] >= 0
+                                ? from + Math.min(lengths[i], count - from)
+                                : countsBytes(node) ? count : from;
+                        return texts.get(i).substring(starts[(int) from], starts[(int) to]);
+                      })
+                  .toList());
         });
-    rules.multiple(
-        "StringSplitV2",
-        2,
-        "indices values shape",
-        node -> {
+  }
+
+  private static Shape commonShape(List<? extends Operand> operands) {
+    Shape all = Shape.of();
+    for (Operand operand : operands) {
+      all = ShapeRules.broadcast(all, operand.tensorType().shape());
+      if (all == null) {
+        throw invalidArgument("%s do not broadcast.", Operand.typesOf(operands));
+      }
+    }
+    return all;
+  }
+
+  private static Expr join(ImportedNode node) {
+    String separator = Texts.attribute(node, "separator", "");
+    return HostNode.single(
+        node,
+        new TensorType(DType.STRING, commonShape(Expr.operands(node.inputs()))),
+        in -> {
+          Shape shape = commonShape(in);
+          List<List<String>> parts =
+              in.stream().map(part -> Texts.of(HostNode.broadcast(part, shape))).toList();
+          return Texts.array(
+              shape,
+              IntStream.range(0, parts.get(0).size())
+                  .mapToObj(
+                      i -> parts.stream().map(part -> part.get(i)).collect(joining(separator)))
+                  .toList());
+        });
+  }
+
+  /** The axes are joined one after another, in the order given. */
+  private static Expr joinAlong(ImportedNode node) {
+    int rank = node.input(0).rank();
+    List<Integer> axes =
+        LongStream.of(node.constants(1)).mapToObj(axis -> ShapeRules.axis(axis, rank)).toList();
+    List<Integer> order =
+        Stream.concat(
+                IntStream.range(0, rank).boxed().filter(axis -> !axes.contains(axis)),
+                Lists.reverse(axes).stream())
+            .toList();
+    boolean keepDims = node.flag("keep_dims", false);
+    UnaryOperator<Shape> reduced =
+        shape ->
+            Shape.of(
+                IntStream.range(0, rank)
+                    .filter(axis -> keepDims || !axes.contains(axis))
+                    .mapToLong(axis -> axes.contains(axis) ? 1 : shape.toArray()[axis])
+                    .toArray());
+    String separator = Texts.attribute(node, "separator", "");
+    return HostNode.single(
+        node,
+        new TensorType(DType.STRING, reduced.apply(node.input(0).shape())),
+        in -> {
+          List<String> texts =
+              Texts.of(HostNode.compute(in.get(0), x -> x.apply(new Transpose(order))));
+          Shape shape = reduced.apply(in.get(0).shape());
+          int count = HostArray.sizeOf(in.get(0).type().with(shape));
+          int each = texts.size() / Math.max(count, 1);
+          return Texts.array(
+              shape,
+              IntStream.range(0, count)
+                  .mapToObj(i -> String.join(separator, texts.subList(i * each, (i + 1) * each)))
+                  .toList());
+        });
+  }
+
+  private static Expr joinSegments(ImportedNode node) {
+    int indexed = node.input(1).rank();
+    String separator = Texts.attribute(node, "separator", "");
+    require(indexed <= node.input(0).rank(), "the segments must match the leading axes.");
+    BiFunction<Shape, Long, Shape> reduced =
+        (shape, count) -> Shape.of(ShapeRules.splice(shape.toArray(), 0, indexed, count));
+    return HostNode.single(
+        node,
+        new TensorType(
+            DType.STRING,
+            reduced.apply(
+                node.input(0).shape(), Objects.requireNonNullElse(node.input(2).known(), -1L))),
+        in -> {
+          long count = HostNode.integer(in.get(2));
+          HostArray out =
+              HostArray.zeros(
+                  new TensorType(DType.STRING, reduced.apply(in.get(0).shape(), count)));
+          List<String> texts = Texts.of(in.get(0));
+          int width = (int) (out.size() / Math.max(count, 1));
+          long[] ids = in.get(1).toLongs();
           require(
-              node.inputs().stream().allMatch(input -> input.dtype() == DType.STRING)
-                  && node.input(1).rank() == 0,
-              "StringSplitV2 takes strings and one separator.");
-          return node.onHost(
-              Elements.sparseTypes(DType.STRING, 2),
-              false,
-              in ->
-                  List.copyOf(
-                      Elements.sparse(
-                          DType.STRING,
-                          Elements.of(in.get(0)).stream()
-                              .map(
-                                  text ->
-                                      split(
-                                          (ByteString) text,
-                                          (ByteString) Elements.of(in.get(1)).get(0),
-                                          node.integer("maxsplit", -1)))
-                              .toList(),
-                          true)));
+              (long) ids.length * width == texts.size()
+                  && LongStream.of(ids).allMatch(id -> id >= 0 && id < count),
+              "there must be a segment below %d for each row.",
+              count);
+          Map<Integer, StringJoiner> joined = new HashMap<>();
+          IntStream.range(0, texts.size())
+              .forEach(
+                  i ->
+                      joined
+                          .computeIfAbsent(
+                              (int) ids[i / width] * width + i % width,
+                              key -> new StringJoiner(separator))
+                          .add(texts.get(i)));
+          joined.forEach((i, text) -> ((byte[][]) out.storage())[i] = Texts.bytes(text.toString()));
+          return out;
         });
-    rules.single("RaggedTensorToTensor", ImportRule.atLeast(4), "result", Strings::padRows);
   }
 
-  private static HostArray each(Datum x, DType result, UnaryOperator<Object> change) {
-    return Elements.toArray(
-        x.tensorType().with(result), Elements.of(x).stream().map(change).toList());
+  /** For a pattern that is an input. */
+  private static Expr givenLater(
+      ImportedNode node, DType dtype, Function<List<HostArray>, Function<String, Object>> change) {
+    return HostNode.single(
+        node,
+        new TensorType(dtype, node.input(0).shape()),
+        in ->
+            Elements.toArray(
+                in.get(0).type().with(dtype),
+                Texts.of(in.get(0)).stream().map(change.apply(in)).toList()));
   }
 
-  private static Expr map(ImportedNode node, DType result, Function<ByteString, Object> change) {
-    require(
-        node.input(0).dtype() == DType.STRING,
-        "%s takes strings, not %s.",
-        node.type(),
-        node.input(0).type());
-    return node.onHost(
-            List.of(new TensorType(result, node.input(0).shape())),
-            false,
-            in -> List.of(each(in.get(0), result, text -> change.apply((ByteString) text))))
-        .get(0);
+  private static Function<String, Object> matcher(String source) {
+    Pattern pattern = Replacement.compile(source);
+    return text -> pattern.matches(Texts.decoded(text)) ? 1 : 0;
   }
 
-  /** An empty separator stands for runs of white space. */
-  private static List<ByteString> split(ByteString text, ByteString separator, long most) {
-    if (most == 0) {
-      return List.of(text);
-    }
-    Splitter splitter =
-        separator.isEmpty()
-            ? Splitter.on(CharMatcher.anyOf(" \t\n\013\f\r")).omitEmptyStrings()
-            : Splitter.on(separator.toString(ISO_8859_1));
-    List<String> parts =
-        new ArrayList<>(
-            (most > 0 ? splitter.limit((int) Math.min(most + 1, Integer.MAX_VALUE)) : splitter)
-                .splitToList(text.toString(ISO_8859_1)));
-    // After its last split at white space, TensorFlow keeps what is left even if that is nothing.
-    if (separator.isEmpty() && parts.size() == most) {
-      parts.add("");
-    }
-    return parts.stream().map(part -> ByteString.copyFrom(part, ISO_8859_1)).toList();
-  }
-
-  /** Rows of any lengths, padded or cut to a shape in which -1 stands for the longest. */
-  private static Expr padRows(ImportedNode node) {
-    String partition =
-        node
-            .attribute("row_partition_types", AttrValue.ValueCase.LIST)
-            .getList()
-            .getSList()
-            .stream()
-            .map(ByteString::toStringUtf8)
-            .collect(joining(" "));
-    if (!partition.matches("ROW_SPLITS|FIRST_DIM_SIZE VALUE_ROWIDS")) {
-      throw unimplemented("RaggedTensorToTensor is supported only with one ragged axis.");
-    }
-    Expr values = node.input(1);
-    Expr zero = values.index(0);
-    Expr one = values.index(1);
-    Expr lengths =
-        partition.equals("ROW_SPLITS")
-            ? Layouts.pad(node.sizes(3), 0, one.neg(), zero, zero)
-                .sub(Layouts.pad(node.sizes(3), 0, zero, one.neg(), zero))
-            : Selections.segments(
-                Reduction.SUM,
-                node.sizes(4).filledWith(1),
-                node.input(4),
-                Sizes.scalar(node.input(3)));
-    List<Expr> asked =
-        node.input(0).rank() == 0 ? List.of(one.neg(), one.neg()) : Sizes.entries(node.input(0));
-    require(asked.size() >= 2, "RaggedTensorToTensor needs a size for each axis.");
-    lengths =
-        Layouts.pad(
-            lengths,
-            0,
-            zero,
-            asked.get(0).lt(0).select(zero, asked.get(0).sub(lengths.size(0))),
-            zero);
-    Expr columns =
-        Layouts.positions(
-            asked
-                .get(1)
-                .lt(0)
-                .select(lengths.reduce(Reduction.MAX, List.of(0), false).max(zero), asked.get(1)));
-    Expr sources =
-        columns
-            .apply(Compare.LT, Layouts.expandDims(lengths, 1))
-            .select(
-                Layouts.expandDims(lengths.apply(new Cumulative(false, 0, true, false)), 1)
-                    .add(columns),
-                values.size(0));
-    List<Expr> row = Sizes.of(values);
-    row.set(0, one);
-    return Layouts.concat(
-            List.of(values, node.input(2).broadcastTo(Sizes.vector(node.emitter(), row))), 0)
-        .apply(new Gather(0, 0), sources);
+  private static Function<String, Object> replacer(
+      ImportedNode node, String pattern, String rewrite) {
+    Replacement replacement = new Replacement(pattern, rewrite, node.flag("replace_global", true));
+    return text -> replacement.apply(ByteString.copyFrom(text, ISO_8859_1));
   }
 }

@@ -31,7 +31,7 @@ import dev.pantograph.proto.TensorProto;
 import dev.pantograph.tracing.internal.classfile.Throwables;
 import java.io.EOFException;
 import java.nio.file.Path;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -74,6 +74,17 @@ public final class Tables {
               in -> List.of(find(contents(in), (HostArray) in.get(1), (HostArray) in.get(2))));
         });
     rules.effect(
+        "LookupTableExportV2",
+        1,
+        "keys values",
+        node ->
+            node.onHost(
+                List.of(
+                    HostNode.vector(node.dtype("Tkeys")),
+                    new TensorType(node.dtype("Tvalues"), Shape.unknown())),
+                true,
+                in -> export(contents(in))));
+    rules.effect(
         "LookupTableSizeV2",
         1,
         "size",
@@ -111,6 +122,16 @@ public final class Tables {
                           });
                   return List.of();
                 }));
+  }
+
+  private static List<Datum> export(Contents table) {
+    return List.of(
+        Elements.toVector(table.keys(), table.entries().keySet()),
+        Elements.joined(table.row().dtype(), List.copyOf(table.entries().values()))
+            .reshaped(
+                Shape.of(
+                    ShapeRules.splice(
+                        table.row().shape().toArray(), 0, 0, table.entries().size()))));
   }
 
   private static HostArray appended(HostArray rows, Datum more) {
@@ -161,7 +182,7 @@ public final class Tables {
         TensorType.of(
             parts.get(1).dtype(), ShapeRules.splice(parts.get(1).shape().toArray(), 0, 1));
     int width = HostArray.sizeOf(row);
-    Map<Object, List<Object>> entries = new HashMap<>();
+    Map<Object, List<Object>> entries = new LinkedHashMap<>();
     IntStream.range(0, keys.size())
         .forEach(i -> entries.put(keys.get(i), values.subList(i * width, (i + 1) * width)));
     return new Contents(parts.get(0).dtype(), row, entries);

@@ -1,0 +1,5 @@
+/** Runs ONNX models. */
+@NullMarked
+package dev.pantograph.onnx;
+
+import org.jspecify.annotations.NullMarked;
