@@ -378,6 +378,16 @@
         <defaultGoal>package</defaultGoal>
       </build>
     </profile>
+    <!-- examples/pom.xml runs the example of sentence embeddings under this profile. -->
+    <profile>
+      <id>embeddings</id>
+      <properties>
+        <maven.test.skip>true</maven.test.skip>
+      </properties>
+      <build>
+        <defaultGoal>package</defaultGoal>
+      </build>
+    </profile>
     <!-- .ci/check-api builds under this profile, with an earlier release's jars in that folder. -->
     <profile>
       <id>compatibility</id>

@@ -12,11 +12,13 @@ import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.wire.FunctionFiles;
+import dev.pantograph.onnx.OnnxModel;
 import dev.pantograph.proto.internal.Example;
 import dev.pantograph.proto.internal.Feature;
 import dev.pantograph.runtime.CancellationManager;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.Numpy;
+import dev.pantograph.savedmodel.FrozenGraph;
 import dev.pantograph.savedmodel.Safetensors;
 import dev.pantograph.savedmodel.SavedModel;
 import dev.pantograph.savedmodel.internal.bundle.BundleReader;
@@ -170,6 +172,61 @@ enum FuzzTarget {
       Map.of("a", text, "b", reals, "c", integers, "d", text, "e", integers)
           .forEach((key, feature) -> example.getFeaturesBuilder().putFeature(key, feature.build()));
       return Stream.of(example.build().toByteArray());
+    }
+  },
+
+  /** An ONNX model, which is then emitted for its declared inputs. */
+  ONNX {
+    @Override
+    void read(byte[] input, Path scratch) {
+      OnnxModel.load(Context.getDefault(), input).toFunction();
+    }
+
+    @Override
+    Stream<byte[]> seeds() {
+      return files(OnnxFiles.CASES, ".onnx");
+    }
+  },
+
+  /** A frozen graph with the control flow of TensorFlow 1. */
+  FROZEN {
+    @Override
+    void read(byte[] input, Path scratch) throws IOException {
+      FrozenGraph.load(
+              Context.getDefault(),
+              Files.write(scratch.resolve("frozen.pb"), input),
+              List.of("y0", "y1", "y2"))
+          .outputs();
+    }
+
+    @Override
+    Stream<byte[]> seeds() {
+      return files(FrozenGraphTest.FOLDER, ".pb");
+    }
+  },
+
+  /** A string that a model decodes: an image, a sound, a line of CSV, or text. */
+  RECORD {
+    @Override
+    void read(byte[] input, Path scratch) {
+      Tensor record = Tensor.ofBytes(input);
+      refusable(() -> HostOpsTest.decode(input));
+      refusable(() -> Ops.op("DecodeWav").input(record).execute());
+      refusable(
+          () ->
+              Ops.op("DecodeCSV").input(record, Ops.zeros(1), Tensor.of(new String[0])).execute());
+      Ops.op("UnicodeDecodeWithOffsets").input(record).attr("input_encoding", "UTF-8").execute();
+    }
+
+    @Override
+    Stream<byte[]> seeds() {
+      return Stream.concat(
+          Stream.of("png", "jpeg", "gif", "bmp").map(HostOpsTest::picture),
+          Stream.of(
+              "1e3,\"a\"\"b\"".getBytes(UTF_8),
+              Numpy.readAll(FunctionEdits.CASES.resolve("deployment/audio.in.npz"))
+                  .get("wav")
+                  .toByteStrings()[0]));
     }
   },
 

@@ -42,7 +42,18 @@ class FuzzTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"FUNCTION", "EDITS", "MODEL", "NUMPY", "EXAMPLE", "DEVICE"})
+  @EnumSource(
+      names = {
+        "FUNCTION",
+        "EDITS",
+        "MODEL",
+        "NUMPY",
+        "EXAMPLE",
+        "ONNX",
+        "FROZEN",
+        "RECORD",
+        "DEVICE"
+      })
   void seedsGetThroughTheirReader(FuzzTarget target) {
     assertThat(target.seeds().limit(10)).anyMatch(seed -> target.accepts(seed, scratch, PATIENCE));
   }

@@ -3,10 +3,12 @@ package dev.pantograph.conformance;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.protobuf.ByteString;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.graph.internal.wire.Protos;
+import dev.pantograph.onnx.OnnxModel;
 import dev.pantograph.proto.AttrValue;
 import dev.pantograph.proto.DataType;
 import dev.pantograph.proto.FunctionDef;
@@ -45,6 +47,7 @@ final class Hostile {
     try (Context context = Context.create()) {
       functions(context);
       files(context, Path.of(arguments[0]));
+      models(context);
       System.out.println(
           "> afterwards: " + context.jit((Tensor x) -> x.add(x)).apply(X).floatValue());
     }
@@ -173,6 +176,24 @@ final class Hostile {
     report("a huge graph", () -> SavedModel.load(context, folder));
     writeSparse(folder.resolve("huge.index"), 1L << 30);
     report("a huge index", () -> Checkpoint.of(Variable.of(X)).restore(folder.resolve("huge")));
+  }
+
+  private static void models(Context context) {
+    report(
+        "huge weights",
+        () ->
+            OnnxModel.load(
+                context,
+                OnnxFiles.scaling(
+                    2_000_000_000, tensor -> tensor.setRaw(ByteString.copyFrom(new byte[8])))));
+    report(
+        "ONNX functions that double",
+        () -> OnnxModel.load(context, OnnxFiles.tower(60, 2).build().toByteArray()));
+    report(
+        "deep ONNX functions",
+        () -> OnnxModel.load(context, OnnxFiles.tower(10_000, 1).build().toByteArray()));
+    report("a billion pixels", () -> HostOpsTest.decode(HostOpsTest.claiming(32_000)));
+    report("pixels past the heap", () -> HostOpsTest.decode(HostOpsTest.claiming(8000)));
   }
 
   private static byte[] header(String dtype, long size) {

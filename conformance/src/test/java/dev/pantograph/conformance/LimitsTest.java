@@ -62,6 +62,11 @@ class LimitsTest {
                 "an archive that hides its size: DATA_LOSS .*bomb.npz.*longer than its header.*",
                 "a huge graph: RESOURCE_EXHAUSTED .*saved_model.pb.*2 GiB.*",
                 "a huge index: RESOURCE_EXHAUSTED .*huge.index.*no room.*",
+                "huge weights: DATA_LOSS .*8 bytes are not the contents.*",
+                "ONNX functions that double: RESOURCE_EXHAUSTED .*1000000 nodes.*",
+                "deep ONNX functions: RESOURCE_EXHAUSTED .*more than 100 deep.*",
+                "a billion pixels: RESOURCE_EXHAUSTED .*claims 1024000000 pixels.*",
+                "pixels past the heap: RESOURCE_EXHAUSTED .*no room for an image.*",
                 "afterwards: 4.0"),
             (line, pattern) -> assertThat(line).matches("> " + pattern));
   }

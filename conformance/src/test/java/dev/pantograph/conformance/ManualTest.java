@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.pantograph.graph.internal.importing.ImportRules;
+import dev.pantograph.onnx.internal.rules.OnnxRules;
 import dev.pantograph.runtime.Context;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -67,6 +68,11 @@ class ManualTest {
   @Test
   void listsExactlyTheSupportedOps() throws IOException {
     Manual.assertGenerated("ops.md", Manual.wrap(ImportRules.supportedTypes().stream(), ""));
+  }
+
+  @Test
+  void listsExactlyTheSupportedOnnxOps() throws IOException {
+    Manual.assertGenerated("onnx.md", Manual.wrap(OnnxRules.supportedTypes().stream(), ""));
   }
 
   @Test

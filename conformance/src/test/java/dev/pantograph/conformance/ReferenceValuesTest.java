@@ -179,7 +179,8 @@ class ReferenceValuesTest {
           return unused;
         };
     JitFunction<Tensor, Tensor> compiled = Context.getDefault().jit(step);
-    IntStream.range(0, 6).forEach(i -> (traced ? compiled : step).apply(X));
+    IntStream.range(0, 6)
+        .forEach(i -> assertAgree("argument", (traced ? compiled : step).apply(X), X));
     assertThat(compiled.traceCount()).isEqualTo(traced ? 1 : 0);
     return w.read();
   }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.TensorSpec;
+import dev.pantograph.onnx.internal.wire.ModelFile;
 import dev.pantograph.runtime.Numpy;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.TracingContext;
@@ -63,6 +64,47 @@ class MainTest {
   void runPrintsItsResults() {
     assertThat(run("run @f.pb --inputs @in.npz --input factor=@ten.npy")).isZero();
     assertThat(out.toString().lines()).containsExactly("output_0: float32[2]", "[11. 21.]");
+  }
+
+  @Test
+  void runTakesAFrozenGraphAndItsFetches() throws IOException {
+    Files.writeString(
+        folder.resolve("frozen.pbtxt"),
+        """
+        node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }
+        node { name: 'one' op: 'OnesLike' input: 'x' }
+        node { name: 'factor' op: 'PlaceholderWithDefault' input: 'one' attr { key: 'dtype' value { type: DT_FLOAT } } }
+        node { name: 'y' op: 'Mul' input: 'x' input: 'factor' }
+        """);
+    assertThat(run("run @frozen.pbtxt --fetch y --fetch one:0 --inputs @in.npz")).isZero();
+    assertThat(out.toString().lines())
+        .containsExactly("one:0: float32[2]", "[1. 1.]", "y: float32[2]", "[3. 6.]");
+    assertThat(run("run @frozen.pbtxt --inputs @in.npz")).isOne();
+    assertThat(err.toString()).contains("--fetch");
+  }
+
+  @Test
+  void anOnnxFileKeepsItsOwnNames() throws IOException {
+    ModelFile.Builder model = ModelFile.newBuilder();
+    model.addOpsetsBuilder().setVersion(13);
+    model
+        .getGraphBuilder()
+        .addNodesBuilder()
+        .setOpType("Neg")
+        .addInputs("in::0")
+        .addOutputs("out/1");
+    model
+        .getGraphBuilder()
+        .addInputsBuilder()
+        .setName("in::0")
+        .getKindBuilder()
+        .getTensorBuilder()
+        .setDtype(1);
+    model.getGraphBuilder().addOutputsBuilder().setName("out/1");
+    Files.write(folder.resolve("m.ONNX"), model.build().toByteArray());
+    assertThat(run("run @m.ONNX --input in::0=@ten.npy")).isZero();
+    assertThat(run("inspect @m.ONNX --input in::0=@ten.npy")).isZero();
+    assertThat(out.toString()).contains("out/1: float32[]", "-10.", "onnx_model(in::0: f32[...])");
   }
 
   @Test

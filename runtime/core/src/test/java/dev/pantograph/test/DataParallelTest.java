@@ -23,6 +23,7 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.graph.GraphFunction;
 import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.TensorSpec;
+import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.JitFunction;
 import dev.pantograph.runtime.ParallelDevice;
 import dev.pantograph.tracing.Adam;
@@ -39,6 +40,7 @@ import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Transforms;
 import dev.pantograph.tracing.Variable;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -262,36 +264,30 @@ class DataParallelTest extends WithDevices {
       Variable spread = parallel.run(() -> Variable.of(scalar(1)));
       Optimizer first = place.apply(() -> maker.apply(List.of(spread)));
       descend(first, spread, parallel.replicate(scalar(1)));
-      context
-          .jit(
-              (Tensor g) -> {
-                descend(first, spread, g);
-                return g;
-              })
-          .apply(parallel.replicate(scalar(2)));
-      context
-          .jit(
-              (Tensor g) -> {
-                descend(first, spread, parallel.replicate(g));
-                return g;
-              })
-          .apply(scalar(3));
+      traced(context, g -> descend(first, spread, g), parallel.replicate(scalar(2)));
+      traced(context, g -> descend(first, spread, parallel.replicate(g)), scalar(3));
 
       List<Variable> parts = List.of(variableOn("CPU:1", 1), variableOn("CPU:2", 1));
       Variable packed = context.pack(parts.get(0), parts.get(1));
       Optimizer second = place.apply(() -> maker.apply(List.of(packed)));
       descend(second, packed, scalar(1));
-      context
-          .jit(
-              (Tensor g) -> {
-                descend(second, packed, g);
-                return g;
-              })
-          .apply(scalar(2));
+      traced(context, g -> descend(second, packed, g), scalar(2));
       descend(second, packed, scalar(3));
       assertThat(Stream.concat(parallel.unpack(spread).stream(), parts.stream()))
           .allSatisfy(
               part -> assertThat(part.floatValue()).isCloseTo(alone.floatValue(), within(1e-6f)));
     }
+  }
+
+  private static void traced(Context context, Consumer<Tensor> step, Tensor gradient) {
+    Tensor same =
+        context
+            .jit(
+                (Tensor g) -> {
+                  step.accept(g);
+                  return g;
+                })
+            .apply(gradient);
+    assertThat(same.shape()).isEqualTo(gradient.shape());
   }
 }

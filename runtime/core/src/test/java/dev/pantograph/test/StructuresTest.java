@@ -41,7 +41,7 @@ class StructuresTest extends WithContext {
   private static final Layer LAYER =
       new Layer(scalar(1), "first", Map.of("z", scalar(3), "a", scalar(2)));
 
-  private static class Model {
+  static class Model {
     List<Layer> layers =
         List.of(new Layer(Variable.of(scalar(1)), "", Map.of("bias", Variable.of(scalar(2)))));
   }

@@ -238,7 +238,9 @@ public final class Signature {
         + ": "
         + (type != null
             ? type
-            : attribute.isEmpty() ? Protos.describe(argument.getType()) : attribute);
+            : attribute.isEmpty()
+                ? Protos.describe(argument.getType())
+                : attribute.replace(ANY_TYPE, "?"));
   }
 
   private PantographException mismatch(OpDef.ArgDef argument, Object expected, ValueType actual) {

@@ -11,6 +11,7 @@ import dev.pantograph.runtime.internal.codegen.ProductCode;
 import dev.pantograph.runtime.internal.device.Backend;
 import dev.pantograph.runtime.internal.device.BufferKinds;
 import dev.pantograph.runtime.internal.device.Frame;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -109,7 +110,7 @@ final class ProductStep implements Backend.Action {
               tiles,
               a.rows().size,
               (long) a.batch().size * a.rows().size * b.rows().size * b.columns().size);
-      if (product == null || tiles != ready) {
+      if (product == null || !Objects.equals(tiles, ready)) {
         tiles = ready;
         product = new PackedProduct(code, tiles, a, b, device.pool().threads());
       }

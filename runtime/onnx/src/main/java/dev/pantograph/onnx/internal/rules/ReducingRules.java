@@ -58,7 +58,7 @@ final class ReducingRules {
                 x,
                 real ->
                     axes.isEmpty() ? real : Statistics.LOG_SUM_EXP.of(real, longs(axes), true)));
-    rules.single("CumSum CumProd", ReducingRules::running);
+    rules.single("CumSum", ReducingRules::running);
   }
 
   private static void add(
@@ -95,11 +95,7 @@ final class ReducingRules {
     Axes axis = Axes.of(node.count(1), x.rank());
     IntFunction<Op> along =
         each ->
-            new Cumulative(
-                node.type().equals("CumProd"),
-                each,
-                node.flag("exclusive", false),
-                node.flag("reverse", false));
+            new Cumulative(false, each, node.flag("exclusive", false), node.flag("reverse", false));
     return axis.known()
         .map(axes -> x.apply(along.apply(axes.get(0))))
         .orElseGet(

@@ -75,7 +75,7 @@ final class Numerals {
         return value;
       }
     }
-    throw invalidArgument("%s is not a %s.", Texts.quoted(text), dtype);
+    throw invalidArgument("%s is no %s.", Texts.quoted(text), dtype);
   }
 
   private static String format(ImportedNode node, HostArray x, int index) {
