@@ -2,9 +2,9 @@ package dev.pantograph.savedmodel;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.pantograph.graph.internal.importing.Definition;
 import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.value.TensorType;
-import dev.pantograph.graph.internal.wire.Signature;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.internal.context.NamedFunction;
 import dev.pantograph.runtime.internal.context.RegisteredFunction;
@@ -33,7 +33,7 @@ public final class FrozenGraph {
       Context context, Path file, List<String> feeds, List<String> fetches) {
     FrozenModel model = new FrozenModel(file);
     Subgraph subgraph = model.subgraph(feeds, fetches);
-    Signature declared = subgraph.function().signature();
+    Definition declared = subgraph.function();
     NamedFunction function =
         new NamedFunction(
             "the graph " + file,
@@ -42,8 +42,8 @@ public final class FrozenGraph {
                     RegisteredFunction.unlisted(
                         subgraph.function(), subgraph.callees(model.library()))),
             NamedFunction.specs(
-                declared.inputNames(),
-                input -> (TensorType) requireNonNull(declared.inputType(input))),
+                declared.signature().inputNames(),
+                input -> (TensorType) requireNonNull(declared.signature().inputType(input))),
             List.of());
     // A GraphDef does not say what its nodes give.
     return new SavedModel.Signature(
@@ -51,7 +51,7 @@ public final class FrozenGraph {
         () -> {
           List<Value> results = function.lower().results();
           return NamedFunction.specs(
-              declared.outputNames(), output -> results.get(output).tensorType());
+              declared.signature().outputNames(), output -> results.get(output).tensorType());
         });
   }
 }
