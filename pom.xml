@@ -27,6 +27,8 @@
     <module>runtime/opencl</module>
     <module>runtime/savedmodel</module>
     <module>runtime/onnx</module>
+    <module>runtime/weaver</module>
+    <module>runtime/spring</module>
     <module>runtime/nd4j</module>
     <module>runtime/cluster</module>
     <module>runtime/draw</module>
@@ -42,6 +44,7 @@
     <asm.version>9.11.1</asm.version>
     <gson.version>2.14.0</gson.version>
     <protobuf.version>3.25.9</protobuf.version>
+    <protobuf.latest>4.36.2</protobuf.latest>
     <vector.flags>--add-modules jdk.incubator.vector --enable-native-access=ALL-UNNAMED</vector.flags>
     <!-- True in the modules that no program depends on. -->
     <unpublished>false</unpublished>

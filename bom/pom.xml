@@ -53,6 +53,16 @@
       </dependency>
       <dependency>
         <groupId>dev.pantograph</groupId>
+        <artifactId>pantograph-spring-boot-starter</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.pantograph</groupId>
+        <artifactId>pantograph-weaver</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.pantograph</groupId>
         <artifactId>pantograph-opencl</artifactId>
         <version>${project.version}</version>
       </dependency>

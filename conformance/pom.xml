@@ -103,6 +103,12 @@
       <classifier>${tensorflow.platform}</classifier>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.jetbrains.kotlin</groupId>
+      <artifactId>kotlin-compiler-embeddable</artifactId>
+      <version>2.4.21</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

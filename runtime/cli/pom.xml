@@ -64,6 +64,11 @@
       <version>1.7.36</version>
       <scope>runtime</scope>
     </dependency>
+    <dependency>
+      <groupId>com.google.protobuf</groupId>
+      <artifactId>protobuf-java</artifactId>
+      <version>${protobuf.latest}</version>
+    </dependency>
   </dependencies>
 
   <build>

@@ -25,5 +25,11 @@
       <groupId>org.ow2.asm</groupId>
       <artifactId>asm-commons</artifactId>
     </dependency>
+    <!-- Applications get this version, which is silent on JDK 25. Generated code is built against the oldest. -->
+    <dependency>
+      <groupId>com.google.protobuf</groupId>
+      <artifactId>protobuf-java</artifactId>
+      <version>${protobuf.latest}</version>
+    </dependency>
   </dependencies>
 </project>

@@ -3,13 +3,15 @@ module dev.pantograph.runtime {
   requires transitive dev.pantograph.tracing;
   requires dev.pantograph.compiler;
   requires jdk.management;
+  requires static jdk.jfr;
   requires org.objectweb.asm.commons;
 
   exports dev.pantograph.runtime;
   exports dev.pantograph.runtime.internal.context to
       dev.pantograph.onnx,
       dev.pantograph.savedmodel,
-      dev.pantograph.spark;
+      dev.pantograph.spark,
+      dev.pantograph.spring;
   exports dev.pantograph.runtime.internal.device to
       dev.pantograph.cluster,
       dev.pantograph.draw,

@@ -21,11 +21,14 @@ import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.op.Unary;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.ShapeRules;
+import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.tracing.internal.dispatch.Dispatch;
 import dev.pantograph.tracing.internal.dispatch.JavaArrays;
 import dev.pantograph.tracing.internal.dispatch.Literals;
+import dev.pantograph.tracing.internal.dispatch.NioBuffers;
 import dev.pantograph.tracing.internal.dispatch.Readers;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
@@ -62,6 +65,14 @@ public sealed interface Tensor extends Iterable<Tensor> permits TensorHandle, Va
   /** The same as {@link #of(Object, Shape)}. */
   static Tensor of(Shape shape, Object array) {
     return of(array, shape);
+  }
+
+  /**
+   * Copies elements from a buffer, row by row, from its position on and in its byte order. The
+   * position moves past them.
+   */
+  static Tensor copyOf(ByteBuffer bytes, DType dtype, Shape shape) {
+    return Literals.of(NioBuffers.read(bytes, new TensorType(dtype, shape)));
   }
 
   /** A scalar byte string. */
@@ -190,6 +201,19 @@ public sealed interface Tensor extends Iterable<Tensor> permits TensorHandle, Va
   /** A copy of the elements of an int32 tensor, row by row. */
   default int[] toIntArray() {
     return Readers.copy(this, DType.INT32, elements -> ((int[]) elements).clone());
+  }
+
+  /**
+   * Copies the elements to a buffer, row by row, from its position on and in its byte order. The
+   * position moves past them.
+   */
+  default void copyTo(ByteBuffer bytes) {
+    NioBuffers.write(this, bytes);
+  }
+
+  /** Copies the elements of a float32 tensor, row by row, to the start of an array. */
+  default void copyTo(float[] array) {
+    NioBuffers.write(this, array);
   }
 
   /** A copy of the elements of an int64 tensor, row by row. */

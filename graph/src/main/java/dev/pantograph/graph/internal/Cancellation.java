@@ -2,6 +2,7 @@ package dev.pantograph.graph.internal;
 
 import dev.pantograph.graph.PantographException.Code;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -10,6 +11,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A scope of work that can be cancelled or run out of time, by itself or through any scope that it
@@ -17,7 +19,7 @@ import java.util.stream.Stream;
  */
 public final class Cancellation {
   private static final Cancellation NEVER = new Cancellation(List.of());
-  private static final ThreadLocal<Cancellation> CURRENT = ThreadLocal.withInitial(() -> NEVER);
+  private static final ThreadLocal<@Nullable Cancellation> CURRENT = new ThreadLocal<>();
 
   private final List<Cancellation> parents;
   private final Set<Runnable> waiters = ConcurrentHashMap.newKeySet();
@@ -41,7 +43,7 @@ public final class Cancellation {
   }
 
   public static Cancellation current() {
-    return CURRENT.get();
+    return Objects.requireNonNullElse(CURRENT.get(), NEVER);
   }
 
   /** Runs {@code body} with this as the thread's scope. */

@@ -30,7 +30,7 @@ final class CallOptions {
   }
 
   void withCall(Use body) {
-    SourceOptions.Source loaded = source.load(inputs::names);
+    SourceOptions.Source loaded = source.load(inputs::given);
 
     try (Context context =
         Context.builder()

@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -94,8 +95,8 @@ final class SourceOptions {
     }
   }
 
-  /** {@code given} has the names of the arrays that the user gave. */
-  Source load(Supplier<Set<String>> given) {
+  /** {@code given} tells which of some optional inputs the user gave. */
+  Source load(Function<List<String>, Set<String>> given) {
     if (Files.isDirectory(file) || file.toString().toLowerCase(Locale.ROOT).endsWith(".onnx")) {
       require(fetches.isEmpty(), "--fetch is for a frozen GraphDef, which %s is not.", file);
       return Files.isDirectory(file) ? loadModel() : loadOnnx();
@@ -109,15 +110,10 @@ final class SourceOptions {
         List.of(model.definition()), model.definition(), model.callees(), 0, List::of);
   }
 
-  private Source loadFrozen(Supplier<Set<String>> given) {
+  private Source loadFrozen(Function<List<String>, Set<String>> given) {
     FrozenModel model = new FrozenModel(file);
-    List<String> optional = model.optionalInputs();
-    Subgraph chosen =
-        model.subgraph(
-            optional.isEmpty()
-                ? optional
-                : given.get().stream().filter(optional::contains).toList(),
-            fetches);
+
+    Subgraph chosen = model.subgraph(given.apply(model.optionalInputs()), fetches);
     return new Source(
         List.of(chosen.function()),
         chosen.function(),

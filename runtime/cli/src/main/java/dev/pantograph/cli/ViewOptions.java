@@ -24,7 +24,7 @@ final class ViewOptions {
   @Mixin private DeviceOptions devices = new DeviceOptions();
 
   SourceOptions.Source load() {
-    return source.load(inputs::names);
+    return source.load(inputs::given);
   }
 
   /** Of the given inputs, or else the declared ones. Empty if a dtype or a rank is not declared. */

@@ -15,6 +15,8 @@ import java.io.File;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -105,6 +107,60 @@ class MainTest {
     assertThat(run("run @m.ONNX --input in::0=@ten.npy")).isZero();
     assertThat(run("inspect @m.ONNX --input in::0=@ten.npy")).isZero();
     assertThat(out.toString()).contains("out/1: float32[]", "-10.", "onnx_model(in::0: f32[...])");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "x,factor,note\n2,3,a\n",
+        "Prices\n\nnote;FACTOR;X\n\"a,b\";3;2,0\n",
+        "# factor x\n3.0e+00  2.0e+00\n"
+      })
+  void aTableFeedsEachInputFromTheColumnOfItsName(String table) throws IOException {
+    Files.writeString(folder.resolve("t.csv"), table);
+    assertThat(run("run @f.pb --table @t.csv")).isZero();
+    assertThat(out.toString()).contains("[7.]");
+  }
+
+  @Test
+  void columnsArePickedAndOrderedByName() throws IOException {
+    Files.writeString(folder.resolve("t.csv"), "id,b,A\nu7,2,1\n");
+    assertThat(run("run @f.pb --inputs @in.npz --input x=@t.csv --columns a,b")).isZero();
+    assertThat(out.toString()).contains("[4. 7.]");
+    assertThat(run("run @f.pb --inputs @in.npz --input x=@t.csv --columns x=a,c")).isOne();
+    assertThat(run("run @f.pb --inputs @in.npz --input x=@t.csv --columns id")).isOne();
+    assertThat(err.toString())
+        .contains("no column called 'c'. It has: id, b, A", "line 2: column 'id' holds 'u7'");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "1.2005e+03 2.0e+00\n",
+        "# a b\n1200.5   2\n",
+        "a,b\n\"1,200.5\",2\n",
+        "\"1,200.5\",2\n",
+        "a;b\n1.200,5;2\n"
+      })
+  void spacesAndThousandsAreReadWhereTheyCanMeanOnlyOneThing(String table) throws IOException {
+    Files.writeString(folder.resolve("t.txt"), table);
+    assertThat(run("run @f.pb --inputs @in.npz --input x=@t.txt")).isZero();
+    assertThat(out.toString()).contains("3602.5");
+  }
+
+  @Test
+  void float64IsNarrowedAndAnUnusedArrayIsNotRead() throws IOException {
+    Path archive = folder.resolve("wide.npz");
+    Numpy.writeAll(
+        archive, Map.of("factor", Tensor.scalar(3.0), "x", Tensor.of(new double[] {1, 2})));
+    try (FileSystem zip = FileSystems.newFileSystem(archive)) {
+      Files.writeString(zip.getPath("labels.npy"), "Python objects");
+    }
+    assertThat(run("run @f.pb --inputs @wide.npz")).isZero();
+    assertThat(out.toString()).contains("float32[2]", "[4. 7.]");
+    Numpy.write(folder.resolve("vast.npy"), Tensor.scalar(1e300));
+    assertThat(run("run @f.pb --inputs @wide.npz --input factor=@vast.npy")).isOne();
+    assertThat(err.toString()).contains("too large for float32");
   }
 
   @Test

@@ -34,9 +34,11 @@ public final class Library {
           "(Ref)?(Switch|Merge|Enter|Exit|NextIteration)",
           "Control flow in the style of TensorFlow 1 is supported in a model's graph, but not"
               + " inside a function.",
-          "LookupTable.*|ParseExample.*|String(Lower|SplitV2|Join)|Decode(Jpeg|Png|Wav)|SparseReshape|Unique",
-          "Tables, strings, records, images and sparse tensors need"
-              + " dev.pantograph:pantograph-savedmodel.");
+          "LookupTable.*|ParseExample.*|String(Lower|SplitV2|Join)|SparseReshape|Unique",
+          "Tables, strings, records and sparse tensors need dev.pantograph:pantograph-savedmodel.",
+          "Decode(Image|Jpeg|Png|Wav)",
+          "Images and sounds need dev.pantograph:pantograph-savedmodel, and the JDK's module"
+              + " java.desktop.");
 
   private final Map<String, Definition> functions = new LinkedHashMap<>();
   private final Map<String, ImportRule> ownOps = new HashMap<>();

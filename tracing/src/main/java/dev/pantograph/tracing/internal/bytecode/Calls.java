@@ -102,6 +102,9 @@ final class Calls {
           closure.arguments(
               interpreter.reads(), Arrays.copyOfRange(arguments, 1, arguments.length)));
     }
+    if (Reports.covers(callee, arguments, interpreter.reads())) {
+      return Reports.make(callee, arguments, interpreter.reads());
+    }
     Bytecode code = callee.codeFor(receiver);
     return code != null
         ? new Outcomes(

@@ -108,6 +108,11 @@ public final class Closure implements InvocationHandler {
         Modifier.isStatic(method.getModifiers()) ? new Object[0] : new Object[] {receiver});
   }
 
+  /** A method that takes any receiver as its first argument. */
+  public static Closure unbound(Method method) {
+    return new Closure(Callee.exactly(method), new Object[0]);
+  }
+
   /** A method, or whichever overrides it for a receiver. */
   public static Closure virtual(Method method, Object receiver) {
     Class<?> owner = method.getDeclaringClass();

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.internal.classfile.ClassFiles;
 import dev.pantograph.tracing.internal.frame.Heap;
+import dev.pantograph.tracing.internal.frame.RecordShape;
 import dev.pantograph.tracing.internal.frame.Refusals;
 import dev.pantograph.tracing.internal.frame.Symbol;
 import dev.pantograph.tracing.internal.guard.Reads;
@@ -69,7 +70,7 @@ final class NativeCalls {
       Object value =
           given[i] == null
                   || ((own || inspects)
-                      && given[i] instanceof Record
+                      && RecordShape.isRecord(given[i])
                       && !(given[i] instanceof Symbol))
               ? given[i]
               : concrete(given[i], type, callee);
@@ -96,6 +97,10 @@ final class NativeCalls {
           .skip(1)
           .forEach(
               argument -> Leftovers.note(argument, "stored in " + reads.describe(receiver), reads));
+    }
+    // A trace belongs to one thread.
+    if (receiver instanceof BaseStream<?, ?> stream && stream.isParallel()) {
+      arguments[0] = stream.sequential();
     }
     Object result = OpaqueCalls.call(callee, arguments, reads);
     if (result == null || result instanceof Tensor || callee.type().returnType().isPrimitive()) {

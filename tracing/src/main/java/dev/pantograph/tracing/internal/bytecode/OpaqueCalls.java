@@ -68,7 +68,7 @@ final class OpaqueCalls {
     if (opaque && !traces && isRepeatable(callee, receiver, rest)) {
       return reads.answer(receiver, new Query(callee, new ArrayList<>(rest)), result);
     }
-    // A call that gives nothing back is output, such as a log's, which happens once.
+    // A call that gives nothing back is output, such as a print, which happens once.
     boolean answers = callee.type().returnType() != void.class && result != receiver;
     if (opaque
         ? traces || answers || callee.name().startsWith("set") || hidesCode(receiver, reads)

@@ -66,8 +66,8 @@ record SymbolicIntrinsics(Heap heap, Callee callee, List<@Nullable Object> argum
     }
     Class<?> owner = callee.owner();
     if (callee.isConstructor()) {
-      return owner.isRecord()
-              && ClassFiles.onlyStores(owner)
+      return RecordShape.describes(owner)
+              && RecordShape.of(owner).onlyStores()
               && RecordShape.of(owner).isCanonical(callee.type())
           ? heap.newRecord(owner, arguments)
           : null;
@@ -90,7 +90,7 @@ record SymbolicIntrinsics(Heap heap, Callee callee, List<@Nullable Object> argum
   private boolean hasSymbols() {
     for (Object argument : arguments) {
       if (argument instanceof Symbol
-          || (!heap.symbolsIn(argument).isEmpty() && !(argument instanceof Record))) {
+          || (!heap.symbolsIn(argument).isEmpty() && !RecordShape.isRecord(argument))) {
         return true;
       }
     }

@@ -11,10 +11,10 @@ import java.io.PrintWriter;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.AccessibleObject;
+import java.lang.reflect.Constructor;
 import java.lang.reflect.Member;
 import java.lang.reflect.Method;
 import java.lang.reflect.Parameter;
-import java.lang.reflect.RecordComponent;
 import java.nio.ByteBuffer;
 import java.util.Collection;
 import java.util.HashMap;
@@ -27,6 +27,7 @@ import org.objectweb.asm.ClassReader;
 import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.tree.ClassNode;
+import org.objectweb.asm.tree.MethodInsnNode;
 import org.objectweb.asm.tree.MethodNode;
 
 /** Finds the bytecode of users' classes, and gets access to their members. */
@@ -53,6 +54,8 @@ public final class ClassFiles {
           "dev.pantograph.cli.",
           "dev.pantograph.opencl.",
           "dev.pantograph.savedmodel.",
+          "dev.pantograph.onnx.",
+          "dev.pantograph.spring.",
           "dev.pantograph.nd4j.",
           "dev.pantograph.cluster.",
           "dev.pantograph.spark.",
@@ -111,21 +114,29 @@ public final class ClassFiles {
     return METHODS.get(type).values();
   }
 
-  /** Whether a record's canonical constructor does nothing but store its arguments. */
-  public static boolean onlyStores(Class<?> record) {
+  /**
+   * Whether a constructor does nothing but store its arguments, which Kotlin first checks for null.
+   */
+  public static boolean onlyStores(Constructor<?> constructor) {
     Bytecode code =
         codeOf(
-            record,
+            constructor.getDeclaringClass(),
             "<init>",
-            MethodType.methodType(
-                void.class,
-                Stream.of(record.getRecordComponents())
-                    .map(RecordComponent::getType)
-                    .toArray(Class<?>[]::new)));
-    // It loads this and calls super; takes three instructions for each component; and returns.
-    return code != null
-        && Stream.of(code.instructions).filter(instruction -> instruction.getOpcode() >= 0).count()
-            == 3 + 3L * record.getRecordComponents().length;
+            MethodType.methodType(void.class, constructor.getParameterTypes()));
+    if (code == null) {
+      return false;
+    }
+    long checks =
+        Stream.of(code.instructions)
+            .filter(
+                instruction ->
+                    instruction instanceof MethodInsnNode call
+                        && call.name.equals("checkNotNullParameter"))
+            .count();
+    // It loads this and calls super; takes three instructions for each check and each component;
+    // and returns.
+    return Stream.of(code.instructions).filter(instruction -> instruction.getOpcode() >= 0).count()
+        == 3 + 3 * (checks + constructor.getParameterCount());
   }
 
   /** Whether a class is one that {@code instantiate} made, and so only forwards to its parent. */

@@ -108,7 +108,7 @@ public final class FrameFlattener {
     if (value == null || depth > MAX_DEPTH || reads.isOlder(value)) {
       return opaque(value);
     }
-    return value instanceof Record && ClassFiles.isOpen(value.getClass())
+    return RecordShape.isRecord(value) && ClassFiles.isOpen(value.getClass())
         ? record(value, depth + 1)
         : container(value, depth + 1);
   }
@@ -136,7 +136,7 @@ public final class FrameFlattener {
       Class<?> type = component.field().getType();
       Symbol symbol = heap.symbolAt(record, component.name());
       Object part = symbol != null ? symbol : RecordShape.read(record, component);
-      boolean carried = type.isPrimitive() && ClassFiles.onlyStores(record.getClass());
+      boolean carried = type.isPrimitive() && shape.onlyStores();
       Object slot = carried ? Primitives.toSlot(part, type) : part;
       Object changed = walk(slot, carried, depth);
       before.add(part);

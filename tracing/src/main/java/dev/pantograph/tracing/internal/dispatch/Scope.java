@@ -1,6 +1,7 @@
 package dev.pantograph.tracing.internal.dispatch;
 
 import dev.pantograph.graph.DeviceName;
+import dev.pantograph.graph.internal.ThreadState;
 import dev.pantograph.graph.internal.importing.Definition;
 import dev.pantograph.graph.internal.importing.ImportRule;
 import dev.pantograph.graph.internal.importing.Library;
@@ -16,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * then undone.
  */
 public final class Scope {
-  private static final ThreadLocal<Scope> CURRENT = ThreadLocal.withInitial(Scope::new);
+  private static final ThreadState<Scope> CURRENT = new ThreadState<>(Scope::new);
 
   private @Nullable Trace trace;
   private @Nullable Dispatcher dispatcher;
@@ -33,6 +34,8 @@ public final class Scope {
    * #keepingAll}.
    */
   private int keepers;
+
+  private boolean eager;
 
   private Scope() {}
 
@@ -53,6 +56,24 @@ public final class Scope {
       }
     }
     return trace;
+  }
+
+  /**
+   * Whether a traced method is to run its own code, since that is being traced or must run eagerly.
+   */
+  public boolean runsMethodsAsWritten() {
+    return trace != null || eager;
+  }
+
+  /** Runs {@code body} with traced methods as they are written. */
+  public <R extends @Nullable Object> R eagerly(Supplier<R> body) {
+    boolean outer = eager;
+    eager = true;
+    try {
+      return body.get();
+    } finally {
+      eager = outer;
+    }
   }
 
   public DeviceName device() {

@@ -260,7 +260,8 @@ public final class Trace {
       throw SourceLines.locate(
           failedPrecondition(
               "%s has escaped from its trace, and has no value here. Return it from the traced"
-                  + " function, or keep the value in a Variable.",
+                  + " function, or keep the value in a Variable. A trace belongs to one thread, so"
+                  + " do not hand its tensors to an executor or another thread.",
               tensor));
     }
   }

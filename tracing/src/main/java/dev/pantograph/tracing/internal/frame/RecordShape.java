@@ -12,7 +12,7 @@ import java.lang.invoke.MethodType;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.RecordComponent;
+import java.lang.reflect.Modifier;
 import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -20,7 +20,10 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** How to take one record class apart and put it together. */
+/**
+ * How to take one record class apart and put it together. A Kotlin data class of nothing but its
+ * {@code val} parameters counts as a record.
+ */
 public final class RecordShape {
   /** One component. */
   public record Component(String name, Type type, @Nullable Spec spec, Field field) {
@@ -38,32 +41,80 @@ public final class RecordShape {
         }
       };
 
+  private static final ClassValue<Boolean> DESCRIBED =
+      new ClassValue<>() {
+        @Override
+        protected Boolean computeValue(Class<?> type) {
+          return type.isRecord() || (ClassFiles.isUsers(type) && isDataClass(type));
+        }
+      };
+
   private final List<Component> components = new ArrayList<>();
   private final Constructor<?> constructor;
   private final boolean onlyStores;
 
   private RecordShape(Class<?> type) {
-    onlyStores = ClassFiles.onlyStores(type);
+    List<Field> fields = fieldsOf(type);
     try {
-      for (RecordComponent component : type.getRecordComponents()) {
-        Field field = ClassFiles.accessible(type.getDeclaredField(component.getName()));
-        components.add(
-            new Component(
-                component.getName(),
-                component.getGenericType(),
-                component.getAnnotation(Spec.class),
-                field));
-      }
       constructor =
           ClassFiles.accessible(
               type.getDeclaredConstructor(
-                  Stream.of(type.getRecordComponents())
-                      .map(RecordComponent::getType)
-                      .toArray(Class<?>[]::new)));
-    } catch (NoSuchFieldException | NoSuchMethodException e) {
-      throw new LinkageError(
-          "a record has a field for each component, and a canonical constructor", e);
+                  fields.stream().map(Field::getType).toArray(Class<?>[]::new)));
+    } catch (NoSuchMethodException e) {
+      throw new LinkageError("a record has a canonical constructor", e);
     }
+    onlyStores = ClassFiles.onlyStores(constructor);
+    for (Field field : fields) {
+      int index = components.size();
+      Spec spec =
+          type.isRecord()
+              ? type.getRecordComponents()[index].getAnnotation(Spec.class)
+              : constructor.getParameters()[index].getAnnotation(Spec.class);
+      components.add(
+          new Component(
+              field.getName(), field.getGenericType(), spec, ClassFiles.accessible(field)));
+    }
+  }
+
+  /** Whether a class is a record, or a data class that counts as one. */
+  public static boolean describes(Class<?> type) {
+    return DESCRIBED.get(type);
+  }
+
+  public static boolean isRecord(@Nullable Object value) {
+    return value instanceof Record || (value != null && describes(value.getClass()));
+  }
+
+  /** In the order of their declarations. */
+  private static List<Field> fieldsOf(Class<?> type) {
+    return Stream.of(type.getDeclaredFields())
+        .filter(field -> !Modifier.isStatic(field.getModifiers()))
+        .toList();
+  }
+
+  private static boolean isDataClass(Class<?> type) {
+    if (Stream.of(type.getDeclaredAnnotations())
+        .noneMatch(annotation -> annotation.annotationType().getName().equals("kotlin.Metadata"))) {
+      return false;
+    }
+    List<Field> fields = fieldsOf(type);
+    Object[] types = fields.stream().map(Field::getType).toArray();
+    return type.getSuperclass() == Object.class
+        && fields.stream().allMatch(field -> Modifier.isFinal(field.getModifiers()))
+        && Stream.of(type.getDeclaredMethods())
+            .anyMatch(method -> method.getName().equals("component1"))
+        && Stream.of(type.getDeclaredMethods())
+            .anyMatch(
+                method ->
+                    method.getName().equals("copy")
+                        && Arrays.equals(method.getParameterTypes(), types))
+        && Stream.of(type.getDeclaredConstructors())
+            .anyMatch(constructor -> Arrays.equals(constructor.getParameterTypes(), types));
+  }
+
+  /** Whether its constructor does nothing but store its arguments. */
+  public boolean onlyStores() {
+    return onlyStores;
   }
 
   public static RecordShape of(Class<?> type) {

@@ -123,6 +123,11 @@ public final class TraceCache<T> {
     return null;
   }
 
+  /** Why these arguments need a trace. */
+  public synchronized String reasonToTrace(Arguments arguments) {
+    return latest == null ? "It has no trace yet." : whatChanged(arguments);
+  }
+
   /** Makes the trace for these arguments, unless another thread just has. */
   public synchronized Entry<T> trace(Arguments arguments, boolean forCall) {
     Arguments.Key key = arguments.key();

@@ -23,6 +23,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A method or lambda to trace, with what it declares of its parameters and its result. */
@@ -40,6 +41,21 @@ public record Traceable(String name, Closure body, List<Place> parameters, Place
             ? Closure.virtual(Members.inInterface(method), requireNonNull(receiver))
             : Closure.of(method, receiver),
         method.getParameterCount());
+  }
+
+  /** A method whose receiver, if it has one, is its first argument. */
+  public static Traceable unbound(Method method) {
+    Traceable bound = of(method.getName(), Closure.unbound(method), method.getParameterCount());
+    return Modifier.isStatic(method.getModifiers())
+        ? bound
+        : new Traceable(
+            bound.name,
+            bound.body,
+            Stream.concat(
+                    Stream.of(new Place(null, "this", method.getDeclaringClass(), null)),
+                    bound.parameters.stream())
+                .toList(),
+            bound.result);
   }
 
   /** With the specs of an interface's method, for the parameters that have none of their own. */
@@ -118,6 +134,14 @@ public record Traceable(String name, Closure body, List<Place> parameters, Place
               index < specs.size()
                   ? specs.get(index)
                   : specs.isEmpty() ? Specs.declared(place) : null;
+          Spec partial = specs.isEmpty() ? place.effectiveSpec() : null;
+          require(
+              spec != null || partial == null,
+              "%s cannot be traced with no specs, since the @Spec of '%s' has no %s. Add that, or"
+                  + " pass a TensorSpec for each tensor.",
+              name,
+              place.name(),
+              partial != null && partial.dtype().length == 1 ? "shape" : "dtype");
           return spec == null
               ? missing(place)
               : Placeholder.of(spec, place.rawType() == Variable.class);

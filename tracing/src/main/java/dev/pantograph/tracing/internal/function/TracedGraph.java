@@ -49,6 +49,7 @@ public final class TracedGraph {
   private final ExportedFunction function;
   private final List<TensorHandle> captures;
   private final List<Guard> guards;
+  private final List<Runnable> reports;
   private final AliasPattern aliases;
   private final Structure result;
 
@@ -86,13 +87,20 @@ public final class TracedGraph {
                 .<@Nullable Object>map(object -> object.rebuild(standIns))
                 .toList());
     Flattener outputs = new Flattener();
-    result =
-        BytecodeInterpreter.interpreting(
-            reads,
-            () -> {
-              Stream.of(values).forEach(requireNonNull(BytecodeInterpreter.active())::protect);
-              return outputs.flatten(source.body().call(values), source.result());
-            });
+    try {
+      result =
+          BytecodeInterpreter.interpreting(
+              reads,
+              () -> {
+                Stream.of(values).forEach(requireNonNull(BytecodeInterpreter.active())::protect);
+                return outputs.flatten(source.body().call(values), source.result());
+              });
+    } catch (RuntimeException | Error failure) {
+      // No call will follow, and the log may say why.
+      reads.reports().forEach(Runnable::run);
+      throw failure;
+    }
+    reports = reads.reports();
     require(
         outputs.objects().isEmpty(),
         "%s returns %s. A traced function returns tensors, constants, and records, lists, maps and"
@@ -173,6 +181,13 @@ public final class TracedGraph {
 
   boolean isSingleUse() {
     return singleUse;
+  }
+
+  /** Logs and counts what the Java code would in one call. */
+  public void report() {
+    for (int i = 0; i < reports.size(); i++) {
+      reports.get(i).run();
+    }
   }
 
   public ExportedFunction function() {
@@ -264,6 +279,7 @@ public final class TracedGraph {
   public @Nullable Object callSpread(
       List<TensorHandle> inputs, Function<List<TensorHandle>, List<? extends Tensor>> runner) {
     ParallelTrace spread = requireNonNull(parallel);
+    report();
     return result(
         inputs,
         Scope.current()

@@ -34,6 +34,7 @@ public final class Reads {
       new IdentityHashMap<>();
 
   private final List<Guard> guards = new ArrayList<>();
+  private final List<Runnable> reports = new ArrayList<>();
 
   /** The field that each older object was first read from, for messages. */
   private final IdentityHashMap<Object, FieldLink> homes = new IdentityHashMap<>();
@@ -51,6 +52,15 @@ public final class Reads {
 
   public List<Guard> guards() {
     return List.copyOf(guards);
+  }
+
+  /** Notes a call that logs or counts, which has yet to be made. */
+  public void report(Runnable call) {
+    reports.add(call);
+  }
+
+  public List<Runnable> reports() {
+    return List.copyOf(reports);
   }
 
   public boolean isOlder(Object object) {

@@ -41,7 +41,7 @@ public final class Assembler {
       return foreign.standIn(source.apply(used++, place));
     }
     List<@Nullable Object> parts = new ArrayList<>();
-    if (type.isRecord()) {
+    if (RecordShape.describes(type)) {
       RecordShape shape = RecordShape.of(type);
       shape.components().forEach(component -> parts.add(assemble(place.component(component))));
       return shape.construct(parts);

@@ -83,7 +83,7 @@ public final class Flattener {
       return dictionary(map, place);
     }
     List<Structure> parts = new ArrayList<>();
-    if (value instanceof Record) {
+    if (RecordShape.isRecord(value)) {
       for (RecordShape.Component component : RecordShape.of(value.getClass()).components()) {
         parts.add(
             flatten(

@@ -158,7 +158,7 @@ public sealed interface Structure {
       for (Structure part : parts) {
         values.add(part.rebuild(tensors));
       }
-      if (kind.isRecord()) {
+      if (RecordShape.describes(kind)) {
         return RecordShape.of(kind).construct(values);
       }
       if (!kind.isArray()) {
@@ -174,7 +174,7 @@ public sealed interface Structure {
     @Override
     public boolean collect(@Nullable Object value, List<TensorHandle> tensors) {
       boolean same;
-      if (value instanceof Record && value.getClass() == kind) {
+      if (value != null && value.getClass() == kind && !kind.isArray()) {
         List<RecordShape.Component> components = RecordShape.of(kind).components();
         same = true;
         for (int i = 0; same && i < parts.size(); i++) {

@@ -26,13 +26,21 @@ final class Subtraces {
       List<ValueType> types,
       Function<List<Tensor>, List<? extends Tensor>> body) {
     Supplier<Region> record = () -> Trace.function(Dispatch.traceFor(context)).record(types, body);
-    return BytecodeInterpreter.active() != null
-        ? record.get()
-        : BytecodeInterpreter.interpreting(new Reads(List.of()), record);
+    return BytecodeInterpreter.active() != null ? record.get() : interpreted(record);
   }
 
   static List<Tensor> withCaptures(List<Tensor> tensors, Region region) {
     return Stream.concat(tensors.stream(), region.captures().stream().map(TensorHandle.class::cast))
         .toList();
+  }
+
+  /** For eager code, whose one run this is. */
+  private static <R> R interpreted(Supplier<R> body) {
+    Reads reads = new Reads(List.of());
+    try {
+      return BytecodeInterpreter.interpreting(reads, body);
+    } finally {
+      reads.reports().forEach(Runnable::run);
+    }
   }
 }

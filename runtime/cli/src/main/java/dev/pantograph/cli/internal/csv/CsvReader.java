@@ -11,6 +11,7 @@ import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -84,18 +85,31 @@ public final class CsvReader {
             });
     int skipped =
         start > 0 && wanted.dtype() != DType.STRING && hasIndex(all.get(start - 1), rows) ? 1 : 0;
+    return fill(
+        rows.stream().map(row -> new Row(row.line(), row.cells().subList(skipped, width))).toList(),
+        column -> Integer.toString(skipped + column + 1));
+  }
+
+  /** Reads a sheet of nothing but data. {@code label} gives what messages call a column. */
+  static HostArray fill(Sheet data, String name, TensorType wanted, IntFunction<String> label) {
+    return new CsvReader(data, name, wanted, false).fill(data.rows(), label);
+  }
+
+  private HostArray fill(List<Row> given, IntFunction<String> label) {
+    boolean text = wanted.dtype() == DType.STRING;
+    List<Row> rows = text ? given : Numbers.ungrouped(given);
     HostArray array =
-        HostArray.zeros(new TensorType(wanted.dtype(), shapeOf(rows, width - skipped)));
+        HostArray.zeros(new TensorType(wanted.dtype(), shapeOf(rows, rows.get(0).width())));
     int index = 0;
     for (Row row : rows) {
-      for (int column = skipped; column < width; column++, index++) {
-        String problem = store(row.cells().get(column), array, index);
+      for (int column = 0; column < row.width(); column++) {
+        String problem = store(row.cells().get(column), array, index++);
         if (problem != null) {
-          throw row.error("column " + (column + 1) + " " + problem + ".");
+          throw row.error("column " + label.apply(column) + " " + problem + ".");
         }
       }
     }
-    if (wanted.dtype() != DType.STRING) {
+    if (!text) {
       Numbers.checkMarks(rows, sheet.delimiter());
     }
     return array;
@@ -143,7 +157,10 @@ public final class CsvReader {
             .findFirst()
             .orElseThrow(() -> invalidArgument("it has no row of numbers."));
     Row first = rows.get(start);
-    if (!first.cells().stream().allMatch(Numbers::isNumber) && start == 0 && rows.size() > 1) {
+    if (!Numbers.ungrouped(rows.subList(start, rows.size())).get(0).cells().stream()
+            .allMatch(Numbers::isNumber)
+        && start == 0
+        && rows.size() > 1) {
       throw first.error(
           "it has both numbers and other text, so it may be a header or a row with a mistake."
               + SAY_WHICH);

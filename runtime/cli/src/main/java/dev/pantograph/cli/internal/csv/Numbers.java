@@ -34,6 +34,51 @@ final class Numbers {
     return isNumber(cell) || BOTCHED.matcher(cell).matches();
   }
 
+  /**
+   * The rows with no separators of thousands, if some cell shows beyond doubt which mark those are:
+   * it has both marks, or one of them twice.
+   */
+  static List<Row> ungrouped(List<Row> rows) {
+    for (String marks : List.of(",.", ".,")) {
+      String separator = marks.substring(0, 1);
+      Pattern grouped =
+          Pattern.compile(
+              "[+\\-\u2212]?[1-9]\\d{0,2}([%s]\\d{3})++([%s]\\d+)?"
+                  .formatted(separator, marks.charAt(1)));
+      if (rows.stream()
+          .flatMap(row -> row.cells().stream())
+          .anyMatch(cell -> !isNumber(cell) && grouped.matcher(cell).matches())) {
+        return rows.stream()
+            .map(
+                row -> {
+                  List<String> cells =
+                      row.cells().stream()
+                          .map(
+                              cell ->
+                                  grouped.matcher(cell).matches()
+                                      ? cell.replace(separator, "")
+                                      : cell)
+                          .toList();
+                  if (cells.stream().anyMatch(cell -> cell.contains(separator))) {
+                    throw row.error(
+                        "its '"
+                            + separator
+                            + "' is not where it would separate thousands, as it does elsewhere in"
+                            + " the file.");
+                  }
+                  // A zero at the end changes no number, and tells that its mark is a decimal one.
+                  return new Row(
+                      row.line(),
+                      cells.stream()
+                          .map(cell -> THOUSANDS.matcher(cell).matches() ? cell + "0" : cell)
+                          .toList());
+                })
+            .toList();
+      }
+    }
+    return rows;
+  }
+
   /** Throws if a mark could as well separate thousands. */
   static void checkMarks(List<Row> rows, char delimiter) {
     Optional<Row> comma =

@@ -3,6 +3,7 @@ package dev.pantograph.cli.internal.csv;
 import static dev.pantograph.graph.internal.Errors.require;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.PantographException.Code;
@@ -14,15 +15,19 @@ import java.nio.charset.CharacterCodingException;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.commons.csv.CSVFormat;
 import org.apache.commons.csv.CSVParser;
 import org.apache.commons.csv.CSVRecord;
 
 /** A file's rows that are not blank, whatever its encoding and its delimiter. */
 record Sheet(char delimiter, List<Row> rows) {
+  private static final String DELIMITERS = "\t;|,";
+
   /** Excel's way of naming the delimiter. */
   private static final Pattern DECLARED =
       Pattern.compile("(?i)\"?sep=([^\"\\r\\n])\"?(?=[\\r\\n])");
@@ -47,15 +52,82 @@ record Sheet(char delimiter, List<Row> rows) {
             .lines()
             .filter(line -> line.chars().anyMatch(Character::isLetterOrDigit))
             .reduce("", (first, second) -> second);
+    if (last.chars().noneMatch(each -> DELIMITERS.indexOf(each) >= 0)
+        && last.strip().contains(" ")
+        && Stream.of(last.strip().split(" +")).allMatch(Numbers::isNumber)) {
+      return unlessGrouped(atSpaces(content));
+    }
     return split(
         content,
         (char)
-            "\t;|,"
+            DELIMITERS
                 .chars()
                 .filter(delimiter -> last.indexOf(delimiter) >= 0)
                 .findFirst()
                 .orElse(usual),
         false);
+  }
+
+  /**
+   * The file under each delimiter that it can be read with, the usual one first. Cells are kept as
+   * they are.
+   */
+  static List<Sheet> readings(byte[] bytes, char usual, boolean text) {
+    String content = decode(bytes, text);
+    if (DECLARED.matcher(content).lookingAt()) {
+      return List.of(parse(bytes, usual, true));
+    }
+    List<Sheet> readings = new ArrayList<>();
+    PantographException first = null;
+    for (char delimiter : (usual + DELIMITERS + " ").toCharArray()) {
+      try {
+        readings.add(delimiter == ' ' ? atSpaces(content) : split(content, delimiter, true));
+      } catch (PantographException failure) {
+        first = Objects.requireNonNullElse(first, failure);
+      }
+    }
+    if (first != null && readings.isEmpty()) {
+      throw first;
+    }
+    return readings;
+  }
+
+  /**
+   * As NumPy writes a table: with runs of spaces between cells, and a # before a header or a
+   * comment.
+   */
+  private static Sheet atSpaces(String content) {
+    return split(
+        content
+            .lines()
+            .map(
+                line -> {
+                  String cells = line.replaceFirst("^#", "").strip().replaceAll(" +", " ");
+                  return line.startsWith("#")
+                          && Stream.of(cells.split(" ", -1)).anyMatch(Numbers::mayBeData)
+                      ? ""
+                      : cells;
+                })
+            .collect(joining("\n")),
+        ' ',
+        false);
+  }
+
+  private static Sheet unlessGrouped(Sheet sheet) {
+    Row last = sheet.rows.get(sheet.rows.size() - 1);
+    List<String> lines = sheet.rows.stream().map(row -> String.join(" ", row.cells())).toList();
+    boolean named =
+        last.width() == sheet.rows.get(0).width()
+            && !Numbers.isNumber(sheet.rows.get(0).cells().get(0));
+    if (!named
+        && lines.stream()
+            .filter(line -> line.matches("[-+\\d].*"))
+            .allMatch(line -> line.matches("[+-]?\\d{1,3}( \\d{3})*+(\\.\\d+)?"))) {
+      throw last.error(
+          "its spaces may part columns, or separate thousands. Save the file with commas between"
+              + " columns.");
+    }
+    return sheet;
   }
 
   private static String decode(byte[] bytes, boolean text) {

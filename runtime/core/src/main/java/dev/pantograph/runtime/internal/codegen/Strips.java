@@ -1,6 +1,7 @@
 package dev.pantograph.runtime.internal.codegen;
 
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.ThreadState;
 import dev.pantograph.graph.internal.value.HostArray;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -12,8 +13,8 @@ final class Strips {
   /** The lanes in one. It is a multiple of every stripe's. */
   static final int LENGTH = 1024;
 
-  private static final ThreadLocal<Map<DType, List<Object>>> CURRENT =
-      ThreadLocal.withInitial(() -> new EnumMap<>(DType.class));
+  private static final ThreadState<Map<DType, List<Object>>> CURRENT =
+      new ThreadState<>(() -> new EnumMap<>(DType.class));
 
   private Strips() {}
 

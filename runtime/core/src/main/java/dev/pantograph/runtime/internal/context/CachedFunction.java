@@ -5,6 +5,7 @@ import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.runtime.TracedFunction;
+import dev.pantograph.runtime.internal.device.FlightEvents;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.internal.dispatch.Dispatch;
 import dev.pantograph.tracing.internal.dispatch.Scope;
@@ -86,11 +87,12 @@ public sealed class CachedFunction implements TracedFunction permits CachedLambd
     }
     // A tape knows parallel tensors, but not the components that the function would be given.
     return Scope.current().watchesAny(inputs)
-        ? function.body().call(values)
+        ? Scope.current().eagerly(() -> function.body().call(values))
         : entry.trace().callSpread(inputs, entry.attachment().compiled()::call);
   }
 
   private static @Nullable Object run(TraceCache.Entry<Lease> entry, List<TensorHandle> inputs) {
+    entry.trace().report();
     return entry.trace().result(inputs, entry.attachment().compiled().call(inputs));
   }
 
@@ -169,7 +171,15 @@ public sealed class CachedFunction implements TracedFunction permits CachedLambd
     TraceCache.Entry<Lease> entry = traces.find(arguments);
     return entry != null
         ? entry
-        : engine.router().binding().bind(() -> traces.trace(arguments, forCall));
+        : engine
+            .router()
+            .binding()
+            .bind(
+                () ->
+                    FlightEvents.tracing(
+                        function.name(),
+                        () -> traces.reasonToTrace(arguments),
+                        () -> traces.trace(arguments, forCall)));
   }
 
   boolean runsOn(Engine other) {

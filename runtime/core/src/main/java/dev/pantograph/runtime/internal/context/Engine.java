@@ -9,6 +9,7 @@ import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.device.Options;
 import dev.pantograph.runtime.internal.execution.SharedServices;
 import dev.pantograph.runtime.internal.placement.DeviceSet;
+import dev.pantograph.runtime.internal.routing.Binding;
 import dev.pantograph.runtime.internal.routing.Router;
 import dev.pantograph.tracing.Tensor;
 import java.util.List;
@@ -20,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * The working part of a context: its functions, and the router that takes their calls to its
  * devices.
  */
-public final class Engine {
+public final class Engine implements Library.Source {
   private final Registry registry;
   private final Router router;
 
@@ -31,22 +32,23 @@ public final class Engine {
                 .<Device>mapToObj(index -> new CpuDevice(index, options))
                 .toList(),
             options);
-    router =
-        new Router(
-            devices,
-            options,
-            new Library.Source() {
-              @Override
-              public @Nullable Definition find(String name) {
-                return registry().find(name);
-              }
-
-              @Override
-              public @Nullable ImportRule findOp(String type) {
-                return registry().findOp(type);
-              }
-            });
+    router = new Router(devices, options, this);
     registry = new Registry(router);
+  }
+
+  /** That of the context that is bound to the thread, or else of the default one. */
+  static Engine current() {
+    return (Engine) Binding.current().router().functions();
+  }
+
+  @Override
+  public @Nullable Definition find(String name) {
+    return registry().find(name);
+  }
+
+  @Override
+  public @Nullable ImportRule findOp(String type) {
+    return registry().findOp(type);
   }
 
   public Router router() {

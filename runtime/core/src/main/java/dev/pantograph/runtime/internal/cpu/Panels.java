@@ -2,6 +2,7 @@ package dev.pantograph.runtime.internal.cpu;
 
 import dev.pantograph.compiler.internal.kernel.Lanes;
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.ThreadState;
 import dev.pantograph.graph.internal.value.ArrayBytes;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.runtime.internal.codegen.LeftOrder;
@@ -22,8 +23,8 @@ final class Panels {
   static final int WIDTH_BYTES = 2 * Lanes.GRAIN_BYTES;
 
   /** By dtype. Every matmul on a thread shares them, so they stay in its cache. */
-  private static final ThreadLocal<Map<DType, Panels>> CURRENT =
-      ThreadLocal.withInitial(() -> new EnumMap<>(DType.class));
+  private static final ThreadState<Map<DType, Panels>> CURRENT =
+      new ThreadState<>(() -> new EnumMap<>(DType.class));
 
   /** The widest block, in units of {@link #WIDTH_BYTES}. A stretch of it fills the panels. */
   static final int MAX_UNITS = BLOCK_BYTES / WIDTH_BYTES / ProductTile.DEPTH;

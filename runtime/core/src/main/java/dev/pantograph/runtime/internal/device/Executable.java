@@ -48,7 +48,7 @@ public final class Executable implements Program {
     GenericFunction generic =
         graph.parameters().stream().allMatch(parameter -> parameter.type().isStatic())
             ? null
-            : new GenericFunction(graph, device, new AtomicInteger());
+            : new GenericFunction("a branch, a loop or an op", graph, device, new AtomicInteger());
     return new Executable(generic, types -> device.compile(graph, types));
   }
 

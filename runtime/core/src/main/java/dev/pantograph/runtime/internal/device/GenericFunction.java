@@ -19,6 +19,7 @@ public final class GenericFunction {
   /** {@code program} is null for the calls that must be compiled for their exact types. */
   private record Variant(Conditions conditions, @Nullable Program program) {}
 
+  private final String label;
   private final Graph graph;
   private final Device device;
   private final AtomicInteger compileCount;
@@ -26,7 +27,8 @@ public final class GenericFunction {
   /** The newest first. The list is replaced, never changed. */
   private volatile List<Variant> variants = List.of();
 
-  public GenericFunction(Graph graph, Device device, AtomicInteger compileCount) {
+  public GenericFunction(String label, Graph graph, Device device, AtomicInteger compileCount) {
+    this.label = label;
     this.graph = graph;
     this.device = device;
     this.compileCount = compileCount;
@@ -35,7 +37,8 @@ public final class GenericFunction {
   /** Null if a call of these exact types needs a program of its own. */
   public @Nullable Program programFor(List<ValueType> types) {
     Variant known = find(types);
-    return (known != null ? known : add(types)).program();
+    return (known != null ? known : FlightEvents.compiling(label, types, () -> add(types)))
+        .program();
   }
 
   private @Nullable Variant find(List<ValueType> types) {

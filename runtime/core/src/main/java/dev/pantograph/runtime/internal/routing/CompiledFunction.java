@@ -19,6 +19,7 @@ import dev.pantograph.runtime.internal.device.CompositeDevice;
 import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.device.DeviceRef;
 import dev.pantograph.runtime.internal.device.Executable;
+import dev.pantograph.runtime.internal.device.FlightEvents;
 import dev.pantograph.runtime.internal.device.GenericFunction;
 import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.device.RecentlyUsed;
@@ -160,6 +161,12 @@ public final class CompiledFunction implements Work {
 
   @Override
   public List<TensorHandle> run(Binding binding, List<TensorHandle> inputs, Site site) {
+    return FlightEvents.areWanted()
+        ? FlightEvents.calling(label, () -> execute(binding, inputs, site))
+        : execute(binding, inputs, site);
+  }
+
+  private List<TensorHandle> execute(Binding binding, List<TensorHandle> inputs, Site site) {
     Compiled code = prepare(binding, inputs, site);
     Whole whole = code.whole();
     try {
@@ -298,8 +305,8 @@ public final class CompiledFunction implements Work {
     }
     Executable family =
         new Executable(
-            new GenericFunction(graph, host, compileCount),
-            types -> Limits.withinMemory("function " + label, () -> compileOnHost(lower(types))));
+            new GenericFunction(label, graph, host, compileCount),
+            types -> compiling(types, () -> compileOnHost(lower(types))));
     return staysOn(host, graph) ? Optional.of(onHost(calls, family, graph)) : Optional.empty();
   }
 
@@ -335,7 +342,12 @@ public final class CompiledFunction implements Work {
   }
 
   private Compiled compile(CompileKey call) {
-    return Limits.withinMemory("function " + label, () -> placeAndCompile(call));
+    return compiling(call.types(), () -> placeAndCompile(call));
+  }
+
+  private <R> R compiling(List<ValueType> types, Supplier<R> work) {
+    return Limits.withinMemory(
+        "function " + label, () -> FlightEvents.compiling(label, types, work));
   }
 
   private Compiled placeAndCompile(CompileKey call) {

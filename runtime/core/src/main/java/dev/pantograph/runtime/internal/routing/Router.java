@@ -77,7 +77,7 @@ public final class Router {
     return options;
   }
 
-  Library.Source functions() {
+  public Library.Source functions() {
     return functions;
   }
 

@@ -274,7 +274,7 @@ final class ModelReader {
       case FLOATS -> vector(DType.FLOAT32, entry.getRealsList());
       case INTS -> vector(DType.INT64, entry.getIntegersList());
       case STRINGS -> vector(DType.STRING, entry.getTextsList());
-      case GRAPH, OTHER ->
+      case GRAPH, OTHER, UNRECOGNIZED ->
           throw unimplemented(
               "the attribute '%s' is of a kind that is not supported.", entry.getName());
     };

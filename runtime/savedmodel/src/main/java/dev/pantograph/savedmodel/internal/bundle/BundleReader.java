@@ -22,7 +22,8 @@ import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.Channels;
-import java.nio.channels.FileChannel;
+import java.nio.channels.SeekableByteChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.HashMap;
@@ -46,7 +47,7 @@ public final class BundleReader implements AutoCloseable {
 
   private final Path prefix;
   private final BundleIndex index;
-  private final Map<Integer, FileChannel> shards = new HashMap<>();
+  private final Map<Integer, SeekableByteChannel> shards = new HashMap<>();
   private final Set<BundleEntryProto> read = Collections.newSetFromMap(new IdentityHashMap<>());
 
   private BundleReader(Path prefix, BundleIndex index) {
@@ -68,7 +69,7 @@ public final class BundleReader implements AutoCloseable {
       try {
         for (int shard : reader.index.usedShards()) {
           Path file = confine.apply(reader.fileOf(shard));
-          reader.shards.put(shard, FileAccess.reading(file, () -> FileChannel.open(file)));
+          reader.shards.put(shard, FileAccess.reading(file, () -> Files.newByteChannel(file)));
         }
         if (reader.index.equals(current.get())) {
           return reader;
@@ -183,7 +184,7 @@ public final class BundleReader implements AutoCloseable {
 
   private <T> T reading(BundleEntryProto entry, Reading<T> body) {
 
-    FileChannel channel = requireNonNull(shards.get(entry.getShardId()));
+    SeekableByteChannel channel = requireNonNull(shards.get(entry.getShardId()));
     return FileAccess.reading(
         fileOf(entry.getShardId()),
         () -> {

@@ -24,10 +24,15 @@ public final class HostOps implements OpProvider {
     Partitions.addTo(rules);
     Ragged.addTo(rules);
     Audio.addTo(rules);
-    ImageFiles.addTo(rules);
+
     Detection.addTo(rules);
     Warps.addTo(rules);
     StatefulDraws.addTo(rules);
+    // A JDK that has been cut down may lack the decoders.
+    if (ModuleLayer.boot().findModule("java.desktop").isPresent()) {
+      ImageFiles.addTo(rules);
+      WavFiles.addTo(rules);
+    }
 
     ExampleParser.addTo(rules);
   }

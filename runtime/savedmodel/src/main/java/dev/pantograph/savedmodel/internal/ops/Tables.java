@@ -28,13 +28,11 @@ import dev.pantograph.graph.internal.value.ShapeRules;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.wire.Protos;
 import dev.pantograph.proto.TensorProto;
-import dev.pantograph.tracing.internal.classfile.Throwables;
 import java.io.EOFException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -197,7 +195,7 @@ public final class Tables {
     try {
       return DECODED.getUnchecked(variable(inputs.get(0)).read());
     } catch (UncheckedExecutionException e) {
-      throw Throwables.unchecked(Objects.requireNonNullElse(e.getCause(), e));
+      throw e.getCause() instanceof PantographException refusal ? refusal : e;
     }
   }
 

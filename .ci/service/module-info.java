@@ -1,0 +1,4 @@
+open module service {
+  requires dev.pantograph.onnx;
+  requires dev.pantograph.savedmodel;
+}
