@@ -20,10 +20,6 @@
       <artifactId>asm-tree</artifactId>
     </dependency>
     <dependency>
-      <groupId>org.jspecify</groupId>
-      <artifactId>jspecify</artifactId>
-    </dependency>
-    <dependency>
       <groupId>dev.pantograph</groupId>
       <artifactId>pantograph</artifactId>
       <scope>test</scope>

@@ -44,9 +44,11 @@ class ManualTest {
       import dev.pantograph.draw.*;
       import dev.pantograph.graph.*;
       import dev.pantograph.nd4j.*;
+      import dev.pantograph.onnx.*;
       import dev.pantograph.runtime.*;
       import dev.pantograph.savedmodel.*;
       import dev.pantograph.tracing.*;
+      import java.nio.ByteBuffer;
       import java.nio.file.*;
       import java.time.*;
       import java.util.*;
