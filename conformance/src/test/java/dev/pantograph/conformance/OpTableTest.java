@@ -78,7 +78,7 @@ class OpTableTest {
                     name ->
                         !NOT_OPS.contains(name)
                             && !COLLECTIVES.contains(name)
-                            && !name.matches(".+Value|to.+")))
+                            && !name.matches(".+Value|to.+|copy(Of|To)")))
         .isSubsetOf(covered);
   }
 

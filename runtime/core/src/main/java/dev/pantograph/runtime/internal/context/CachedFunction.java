@@ -5,6 +5,7 @@ import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.runtime.TracedFunction;
+import dev.pantograph.runtime.internal.codegen.Warmer;
 import dev.pantograph.runtime.internal.device.FlightEvents;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.internal.dispatch.Dispatch;
@@ -129,7 +130,12 @@ public sealed class CachedFunction implements TracedFunction permits CachedLambd
     Arguments arguments = check(withPlaceholders(values));
     TraceCache.Entry<Lease> entry = find(arguments, false);
     List<TensorHandle> inputs = entry.trace().operands(arguments.tensors());
-    entry.attachment().compiled().warmUp(Operand.typesOf(inputs), inputs, Scope.current().device());
+    Warmer.await(
+        () ->
+            entry
+                .attachment()
+                .compiled()
+                .promote(Operand.typesOf(inputs), inputs, Scope.current().device()));
   }
 
   private @Nullable Object[] withPlaceholders(@Nullable Object[] given) {

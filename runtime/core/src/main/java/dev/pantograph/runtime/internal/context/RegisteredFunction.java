@@ -6,6 +6,7 @@ import dev.pantograph.graph.internal.importing.Library;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.graph.internal.wire.Signature;
+import dev.pantograph.runtime.internal.codegen.Warmer;
 import dev.pantograph.runtime.internal.routing.Binding;
 import dev.pantograph.runtime.internal.routing.CompiledFunction;
 import dev.pantograph.runtime.internal.routing.Router;
@@ -82,7 +83,7 @@ public final class RegisteredFunction {
 
   void warmUp(List<ValueType> types, List<TensorHandle> inputs) {
     router.checkOpen();
-    compiled.warmUp(types, inputs, Scope.current().device());
+    Warmer.await(() -> compiled.promote(types, inputs, Scope.current().device()));
   }
 
   Definition definition() {

@@ -14,7 +14,6 @@ import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.runtime.PlacementPolicy;
-import dev.pantograph.runtime.internal.codegen.Warmer;
 import dev.pantograph.runtime.internal.device.CompositeDevice;
 import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.device.DeviceRef;
@@ -212,23 +211,19 @@ public final class CompiledFunction implements Work {
   }
 
   /**
-   * Compiles for a call, and waits for the fastest tier of the code. It does nothing if a rank is
-   * unknown.
+   * Compiles for a call, and asks for the fastest tier of the code. On a custom device, which
+   * decides for itself, that is of the code for CPU:0. It does nothing if a rank is unknown.
    */
-  public void warmUp(List<ValueType> declared, List<TensorHandle> inputs, DeviceName request) {
+  public void promote(List<ValueType> declared, List<TensorHandle> inputs, DeviceName request) {
     // Code is shared between sizes, so any size that fills the vectors will do for one that is
     // unknown.
     List<ValueType> types =
         declared.stream()
             .map(type -> type instanceof TensorType tensor ? tensor.assuming(64) : type)
             .toList();
-    if (types.stream().allMatch(ValueType::isStatic)) {
-      Warmer.await(() -> promote(types, inputs, request));
+    if (!types.stream().allMatch(ValueType::isStatic)) {
+      return;
     }
-  }
-
-  /** On a custom device, which decides for itself, the code is that for CPU:0. */
-  private void promote(List<ValueType> types, List<TensorHandle> inputs, DeviceName request) {
     List<@Nullable DeviceRef> locations = router.locate(inputs);
     locations.replaceAll(location -> location instanceof CustomDeviceAdapter<?> ? null : location);
     DeviceName real = router.customFor(request) != null ? DeviceName.any() : request;

@@ -50,15 +50,21 @@ final class WavFiles {
               && format.getChannels() > 0,
           "DecodeWav takes 16-bit PCM, but the file is %s.",
           format);
-      ShortBuffer stored =
-          ByteBuffer.wrap(in.readAllBytes()).order(ByteOrder.LITTLE_ENDIAN).asShortBuffer();
       int channels = format.getChannels();
-      int samples = stored.remaining() / channels;
+      // The stream gives only whole frames, so it is asked for nothing else.
+      byte[] frames =
+          new byte
+              [(int)
+                      Math.min(
+                          Math.max(in.getFrameLength(), 0), file.length() / format.getFrameSize())
+                  * format.getFrameSize()];
+      int samples = in.readNBytes(frames, 0, frames.length) / (channels * Short.BYTES);
       require(
           samples == in.getFrameLength(),
           "the WAV file ends after %d of its %d samples.",
           samples,
           in.getFrameLength());
+      ShortBuffer stored = ByteBuffer.wrap(frames).order(ByteOrder.LITTLE_ENDIAN).asShortBuffer();
       HostArray audio =
           HostArray.zeros(
               TensorType.of(
