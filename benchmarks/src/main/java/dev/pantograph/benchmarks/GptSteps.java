@@ -11,6 +11,8 @@ import dev.pantograph.tracing.Tensor;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
@@ -21,8 +23,8 @@ import java.util.stream.LongStream;
 public final class GptSteps {
   private static final Gpt.Config CONFIG = new Gpt.Config(96, 128, 384, 6, 4, 0.1);
   private static final int BATCH = 16;
-  private static final int ROUNDS = 9;
-  private static final int WARMING_STEPS = 3;
+  private static final int ROUNDS = 5;
+  private static final int WARMING_ROUNDS = 1;
 
   private record Setup(
       String name,
@@ -34,21 +36,35 @@ public final class GptSteps {
 
   private GptSteps() {}
 
-  /** The setups take turns, so that they meet the same noise. */
+  /**
+   * The setups take turns, so that they meet the same noise. The first step of a turn starts its
+   * threads anew, and does not count.
+   */
   public static void main(String[] arguments) {
     List<Setup> setups =
         List.of(
             open("one device of two threads", 1, 2),
             open("one device of one thread", 1, 1),
             open("two devices of one thread each", 2, 1));
-    for (int round = -WARMING_STEPS; round < ROUNDS; round++) {
+    for (int round = -WARMING_ROUNDS; round < ROUNDS; round++) {
       for (Setup setup : setups) {
-        long allocated = allocatedBytes();
+        setup.step().run();
+        Map<Long, Long> before = allocatedBytes();
         long start = System.nanoTime();
         setup.step().run();
         if (round >= 0) {
           setup.millis().add((System.nanoTime() - start) / 1e6);
-          setup.bytes().add((double) (allocatedBytes() - allocated));
+          setup
+              .bytes()
+              .add(
+                  allocatedBytes().entrySet().stream()
+                      .mapToDouble(
+                          thread ->
+                              (double)
+                                  Math.max(
+                                      0,
+                                      thread.getValue() - before.getOrDefault(thread.getKey(), 0L)))
+                      .sum());
         }
       }
     }
@@ -80,10 +96,12 @@ public final class GptSteps {
         name, context, () -> trainer.train(text), bytes, new ArrayList<>(), new ArrayList<>());
   }
 
-  /** By all threads. */
-  private static long allocatedBytes() {
+  /** By thread. */
+  private static Map<Long, Long> allocatedBytes() {
     ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-    return LongStream.of(threads.getThreadAllocatedBytes(threads.getAllThreadIds())).sum();
+    return LongStream.of(threads.getAllThreadIds())
+        .boxed()
+        .collect(Collectors.toMap(id -> id, threads::getThreadAllocatedBytes));
   }
 
   private static double median(List<Double> values) {

@@ -2,7 +2,6 @@ package dev.pantograph.runtime.internal.cpu;
 
 import dev.pantograph.tracing.internal.classfile.Throwables;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.AtomicReferenceArray;
@@ -33,17 +32,19 @@ public final class WorkerPool implements AutoCloseable {
    * kernel, or read in the last call, is in its own cache. It works from the front of that share,
    * and then takes from the backs of the others'.
    */
-  private static final class Batch {
-    /** Entries of {@link #shares} apart, which keeps each on a cache line of its own. */
-    private static final int SPACING = 16;
+  private static final class Batch extends AtomicLongArray {
+    /**
+     * An entry for each share holds its first task that is left in the upper half, and its end in
+     * the lower. They are so far apart that each has its own cache line.
+     */
+    private static final int SPACING = 8;
+
+    /** The entry that counts the tasks that are done. */
+    static final int FINISHED = 1;
 
     final Job job;
     final int threads;
 
-    /** The first task that is left of each share, in the upper half; and the end, in the lower. */
-    final AtomicLongArray shares;
-
-    final AtomicInteger finished = new AtomicInteger();
     volatile boolean claimed;
 
     /** That of the first task to fail, whichever thread ran it. */
@@ -52,11 +53,11 @@ public final class WorkerPool implements AutoCloseable {
     private int failedTask = Integer.MAX_VALUE;
 
     Batch(Job job, int tasks, int threads) {
+      super((threads - 1) * SPACING + 1);
       this.threads = threads;
       this.job = job;
-      shares = new AtomicLongArray(threads * SPACING);
       for (long thread = 0; thread < threads; thread++) {
-        shares.setPlain(
+        setPlain(
             (int) thread * SPACING,
             (((thread * tasks + threads - 1) / threads) << Integer.SIZE)
                 | (((thread + 1) * tasks + threads - 1) / threads));
@@ -69,7 +70,7 @@ public final class WorkerPool implements AutoCloseable {
         done += drain(thread, (thread + i) % threads);
       }
       claimed = true;
-      finished.addAndGet(done);
+      addAndGet(FINISHED, done);
     }
 
     /**
@@ -79,14 +80,14 @@ public final class WorkerPool implements AutoCloseable {
     private int drain(int thread, int owner) {
       int done = 0;
       while (true) {
-        long share = shares.get(owner * SPACING);
+        long share = get(owner * SPACING);
         int first = (int) (share >>> Integer.SIZE);
         int end = (int) share;
         if (first == end) {
           return done;
         }
         int count = Math.max(1, (end - first) / 4);
-        if (shares.compareAndSet(
+        if (compareAndSet(
             owner * SPACING,
             share,
             owner == thread ? share + ((long) count << Integer.SIZE) : share - count)) {
@@ -141,7 +142,7 @@ public final class WorkerPool implements AutoCloseable {
         wake(thread);
       }
       batch.work(0);
-      for (long start = System.nanoTime(); batch.finished.get() < tasks; ) {
+      for (long start = System.nanoTime(); batch.get(Batch.FINISHED) < tasks; ) {
         pause(start);
       }
     } finally {
