@@ -38,7 +38,8 @@ def parts(*values):
 def sparse_layouts(x, y):
     a, b = sparse(x), sparse(y)
     return parts(tf.sparse.reshape(a, [2, -1, 3]), tf.sparse.fill_empty_rows(a, 7.0), tf.sparse.transpose(a), tf.sparse.concat(1, [a, b]),
-                 tf.sparse.slice(a, [1, 2], [5, 3]), tf.sparse.add(a, b * -1.0, 0.6))
+                 tf.sparse.slice(a, [1, 2], [5, 3]), tf.sparse.add(a, b * -1.0, 0.6), tf.sparse.split(sp_input=a, num_split=4, axis=1),
+                 tf.sparse.softmax(a), tf.sparse.reduce_max(a * -1.0, 1))
 
 
 @case(x=normal(4, 6), y=normal(4, 6), rows=np.int32([3, 0, 3, 1, 2]), ids=np.int32([0, 0, 2, 2, 2]))
@@ -71,7 +72,7 @@ def partitions(x, words, table, scores):
     return parts(tf.unique_with_counts(x), tf.unique(words, tf.int64), R.UniqueV2(x=table, axis=[0]), R.UniqueWithCountsV2(x=table, axis=[1]),
                  R.ListDiff(x=x, y=[2.0]), pieces, tf.dynamic_stitch(tf.dynamic_partition(tf.range(6), ids, 4), pieces),
                  tf.searchsorted(table, table[::-1] + [[0, 0, 1]]), tf.searchsorted(table, table, "right"), tf.math.in_top_k(table[:, 0], scores, 2),
-                 tf.reverse_sequence(scores, [2, 0, 5], 1, 0))
+                 tf.reverse_sequence(scores, [2, 0, 5], 1, 0), tf.random.stateless_categorical(scores, 6, [1, 2]))
 
 
 @case(x=text("Größe, ab", " a,,b ", "東京 🙂 x"))

@@ -12,6 +12,7 @@ import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.RawOp;
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.Variable;
 import java.awt.image.BufferedImage;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -85,6 +86,18 @@ class HostOpsTest {
                             .attr("dtype", DType.FLOAT32)
                             .attr("seed2", 1)));
     assertThat(draw.apply(MANY).toFloatArray()).isNotEqualTo(draw.apply(MANY).toFloatArray());
+  }
+
+  @Test
+  void aScatterChangesRowsOfAVariable() {
+    Variable table = Variable.of(Ops.zeros(3, 2));
+    Tensor rows = Tensor.of(new int[] {2, 0, 2});
+    Ops.op("ResourceScatterUpdate")
+        .input(table, Tensor.scalar(1), Tensor.of(new float[] {7, 8}))
+        .execute();
+    Ops.op("ResourceScatterAdd").input(table, rows, Tensor.scalar(3f)).execute();
+    Ops.op("ResourceScatterSub").input(table, rows, Ops.ones(3, 2)).execute();
+    assertThat(table.read().toFloatArray()).containsExactly(2, 2, 7, 8, 4, 4);
   }
 
   static byte[] picture(String format) {

@@ -6,12 +6,19 @@ import static dev.pantograph.graph.internal.Errors.unimplemented;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.formula.Layouts;
+import dev.pantograph.graph.internal.formula.Numerics;
+import dev.pantograph.graph.internal.formula.Selections;
+import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Check;
 import dev.pantograph.graph.internal.op.Compare;
+import dev.pantograph.graph.internal.op.Cumulative;
 import dev.pantograph.graph.internal.op.NewVariable;
 import dev.pantograph.graph.internal.op.RandomDraw;
+import dev.pantograph.graph.internal.op.Reduction;
+import dev.pantograph.graph.internal.op.Scatter;
+import dev.pantograph.graph.internal.op.Unary;
 import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
@@ -66,7 +73,21 @@ public final class StateRules {
         0,
         "alg",
         node -> node.emitter().wrap(HostArray.scalar(DType.INT32, PHILOX)));
-    rules.multiple("StatelessRandomGetKeyCounter", 1, "key counter", StateRules::keyAndCounter);
+    rules.multiple(
+        "StatelessRandomGetKeyCounter", 1, "key counter", node -> keyAndCounter(node.sizes(0)));
+    rules.single("StatelessMultinomial", 3, "output", StateRules::classes);
+    rules.effect(
+        "ResourceScatterUpdate",
+        3,
+        "",
+        node -> scatter(node, Scatter.SCATTER_REPLACE, node.input(2)));
+    rules.effect(
+        "ResourceScatterAdd", 3, "", node -> scatter(node, Scatter.SCATTER_ADD, node.input(2)));
+    rules.effect(
+        "ResourceScatterSub",
+        3,
+        "",
+        node -> scatter(node, Scatter.SCATTER_ADD, node.input(2).like(0).sub(node.input(2))));
     rules.multiple("NoOp", 0, "", node -> List.of());
 
     rules.effect(
@@ -119,14 +140,13 @@ public final class StateRules {
   }
 
   static boolean takesVariable(String type) {
-    return type.equals("ResourceGather")
+    return type.matches("Resource(Gather|Scatter(Update|Add|Sub))")
         || type.equals("VariableShape")
         || Stream.of(VariableOp.values()).anyMatch(op -> OpTypes.of(op).equals(type));
   }
 
   /** TensorFlow scrambles a seed by one block of Philox under a fixed key. */
-  private static List<Expr> keyAndCounter(ImportedNode node) {
-    Expr seed = node.sizes(0);
+  private static List<Expr> keyAndCounter(Expr seed) {
     Expr mixed =
         seed.indices(2)
             .apply(
@@ -136,6 +156,42 @@ public final class StateRules {
     return List.of(
         Layouts.slice(mixed, 0, seed.index(0), seed.index(1)),
         mixed.mul(seed.indices(0, 1).cast(DType.UINT64)));
+  }
+
+  /** Each draw is the class at which a uniform number meets the running sum of the weights. */
+  private static Expr classes(ImportedNode node) {
+    Expr given = node.input(0).cast(DType.FLOAT64);
+    Expr logits = Numerics.isFinite(given).select(given, given.like(Double.NEGATIVE_INFINITY));
+    Expr weights = logits.sub(logits.reduceLast(Reduction.MAX)).apply(Unary.EXP);
+    List<Expr> stream = keyAndCounter(node.sizes(2));
+    Expr draws =
+        Sizes.vector(node.emitter(), List.of(logits.size(0), Sizes.scalar(node.input(1))))
+            .apply(
+                new RandomDraw(RandomDraw.Distribution.UNIFORM, DType.FLOAT64),
+                stream.get(0),
+                stream.get(1));
+    Expr totals = weights.apply(new Cumulative(false, 1, false, false));
+    return Layouts.expandDims(totals, 1)
+        .apply(Compare.LE, Layouts.expandDims(draws.mul(totals.reduceLast(Reduction.MAX)), 2))
+        .cast(DType.INT32)
+        .reduce(Reduction.SUM, List.of(2), false)
+        .cast(node.dtype("output_dtype", DType.INT64));
+  }
+
+  /** A scalar update stands for every element of its rows. */
+  private static List<Expr> scatter(ImportedNode node, Scatter op, Expr updates) {
+    Expr table = node.input(0).apply(VariableOp.READ);
+    Expr sizes =
+        Sizes.vector(
+            node.emitter(),
+            Stream.concat(Sizes.of(node.input(1)).stream(), Sizes.of(table).stream().skip(1))
+                .toList());
+    return node.emitter()
+        .apply(
+            VariableOp.ASSIGN,
+            List.of(
+                node.input(0),
+                Selections.scatterRows(op, table, 1, node.input(1), updates.broadcastTo(sizes))));
   }
 
   private static Expr newVariable(ImportedNode node) {

@@ -29,7 +29,7 @@ import java.util.stream.LongStream;
 
 /** Ops that find distinct values, search, and deal rows out to parts and back. */
 final class Partitions {
-  private static final int MAX_PARTS = 1 << 12;
+  static final int MAX_PARTS = 1 << 12;
 
   private Partitions() {}
 

@@ -22,7 +22,6 @@ import java.util.Map;
 import java.util.function.BiFunction;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 
 /** Arithmetic on sparse tensors, as gathers and scatters, which are compiled and have gradients. */
 final class SparseArithmetic {
@@ -91,7 +90,23 @@ final class SparseArithmetic {
                           ? Numerics.divide(node.input(1), other)
                           : node.input(1).apply(op, other);
                     }));
-    rules.single("SparseReduceSum", 4, "output", SparseArithmetic::sum);
+    rules.single("SparseReduceSum", 4, "output", node -> reduce(node, Reduction.SUM));
+    rules.single("SparseReduceMax", 4, "output", node -> reduce(node, Reduction.MAX));
+    rules.single(
+        "SparseSoftmax",
+        3,
+        "output",
+        node -> {
+          Expr values = node.input(1);
+          List<Expr> sizes =
+              reduced(node, ShapeRules.axes(new long[] {-1}, Sizes.entries(node.input(2)).size()));
+          Expr rows = placesIn(node, sizes);
+          BiFunction<Reduction, Expr, Expr> ofRow =
+              (kind, x) ->
+                  Selections.segments(kind, x, rows, product(sizes)).apply(new Gather(0, 0), rows);
+          Expr weights = values.sub(ofRow.apply(Reduction.MAX, values)).apply(Unary.EXP);
+          return weights.div(ofRow.apply(Reduction.SUM, weights));
+        });
     rules.single(
         "SparseBincount",
         5,
@@ -178,20 +193,50 @@ final class SparseArithmetic {
     return Layouts.assuming(node.sizes(0), Shape.of(-1, node.input(2).shape().dim(0)));
   }
 
-  private static Expr sum(ImportedNode node) {
+  /** The sizes of the sparse tensor, with 1 for these axes. */
+  private static List<Expr> reduced(ImportedNode node, List<Integer> axes) {
     List<Expr> sizes = Sizes.entries(node.input(2));
-    List<Integer> axes = ShapeRules.axes(node.constants(3), sizes.size());
+    require(!sizes.isEmpty(), "a sparse tensor needs at least one axis.");
     axes.forEach(axis -> sizes.set(axis, node.input(2).index(1)));
-    Expr kept =
-        node.input(2)
-            .indices(
-                IntStream.range(0, sizes.size())
-                    .mapToLong(axis -> axes.contains(axis) ? 0 : 1)
-                    .toArray());
-    Expr sums =
-        Selections.scatterNd(coordinates(node).mul(kept), node.input(1), sizes, BadIndices.FAIL);
+    return sizes;
+  }
+
+  private static Expr product(List<Expr> sizes) {
+    return sizes.stream().reduce(Expr::mul).orElseThrow();
+  }
+
+  /**
+   * For each entry, its flat position in a tensor of these sizes, each of which is the sparse
+   * tensor's or 1.
+   */
+  private static Expr placesIn(ImportedNode node, List<Expr> sizes) {
+    List<Expr> at = Layouts.unstack(coordinates(node), 1, sizes.size());
+    Expr flat = node.input(2).index(0);
+    for (int axis = 0; axis < sizes.size(); axis++) {
+      flat =
+          flat.mul(sizes.get(axis))
+              .add(
+                  Selections.checked(at.get(axis), node.sizes(2).entry(axis))
+                      .min(sizes.get(axis).add(-1)));
+    }
+    return flat;
+  }
+
+  /** Only the entries count, and a place that has none gets 0. */
+  private static Expr reduce(ImportedNode node, Reduction kind) {
+    List<Integer> axes = ShapeRules.axes(node.constants(3), Sizes.entries(node.input(2)).size());
+    List<Expr> sizes = reduced(node, axes);
+    Expr places = placesIn(node, sizes);
+    Expr all =
+        Layouts.reshape(
+            Selections.segments(Reduction.SUM, places.filledWith(1), places, product(sizes))
+                .gt(0)
+                .select(
+                    Selections.segments(kind, node.input(1), places, product(sizes)),
+                    node.input(1).like(0)),
+            sizes);
     return node.flag("keep_dims", false) || axes.isEmpty()
-        ? sums
-        : Layouts.squeeze(sums, axes.stream().mapToLong(axis -> axis).toArray());
+        ? all
+        : Layouts.squeeze(all, axes.stream().mapToLong(axis -> axis).toArray());
   }
 }

@@ -2,6 +2,7 @@ package dev.pantograph.savedmodel.internal.ops;
 
 import static dev.pantograph.graph.internal.Errors.require;
 
+import com.google.common.collect.Lists;
 import com.google.common.math.LongMath;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.formula.Layouts;
@@ -9,6 +10,7 @@ import dev.pantograph.graph.internal.importing.ImportRule;
 import dev.pantograph.graph.internal.importing.ImportRules;
 import dev.pantograph.graph.internal.importing.ImportedNode;
 import dev.pantograph.graph.internal.interpreter.Interpreter;
+import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.op.Reshape;
 import dev.pantograph.graph.internal.op.Segment;
@@ -17,6 +19,7 @@ import dev.pantograph.graph.internal.value.ShapeRules;
 import dev.pantograph.graph.internal.value.TensorType;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
@@ -94,6 +97,9 @@ final class SparseLayouts {
                           node.integer("concat_dim"))
                       .parts());
         });
+    rules.add(
+        "SparseSplit",
+        new ImportRule(4, List.of(PARTS.split(" ", -1)), false, SparseLayouts::split));
     rules.multiple(
         "SparseAdd",
         7,
@@ -203,6 +209,50 @@ final class SparseLayouts {
         IntStream.of(kept).mapToObj(moved::get).toList(),
         HostNode.take(x.values(), 0, IntStream.of(kept).asLongStream()),
         sizes);
+  }
+
+  /**
+   * The inputs are the axis, and then the sparse tensor. The first parts are larger by one if that
+   * does not divide evenly.
+   */
+  private static List<List<Expr>> split(ImportedNode node) {
+    require(
+        node.integer("num_split") > 0 && node.integer("num_split") <= Partitions.MAX_PARTS,
+        "SparseSplit makes from 1 to %d parts.",
+        Partitions.MAX_PARTS);
+    int count = (int) node.integer("num_split");
+    List<TensorType> types =
+        Stream.of(
+                HostNode.rowsOf(node.input(1)),
+                HostNode.rowsOf(node.input(2)),
+                node.input(3).operand().tensorType())
+            .flatMap(type -> Collections.nCopies(count, type).stream())
+            .toList();
+    return Lists.partition(
+        HostNode.several(
+            node,
+            types,
+            in -> {
+              SparseArray x = SparseArray.at(in, 1);
+              int axis = ShapeRules.axis(HostNode.integer(in.get(0)), x.shape().size());
+              long length = x.shape().getLong(axis);
+              List<SparseArray> parts =
+                  IntStream.range(0, count)
+                      .mapToObj(
+                          part -> {
+                            long[] starts = new long[x.shape().size()];
+                            long[] sizes = x.shape().toLongs();
+                            starts[axis] = length / count * part + Math.min(part, length % count);
+                            sizes[axis] = length / count + (part < length % count ? 1 : 0);
+                            return slice(x, starts, sizes);
+                          })
+                      .toList();
+              return IntStream.range(0, 3)
+                  .boxed()
+                  .flatMap(i -> parts.stream().map(part -> part.parts().get(i)))
+                  .toList();
+            }),
+        count);
   }
 
   private static SparseArray concat(List<SparseArray> parts, long along) {
