@@ -1,5 +1,7 @@
 package dev.pantograph.savedmodel.internal.ops;
 
+import static dev.pantograph.graph.internal.Errors.require;
+
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.formula.Layouts;
