@@ -28,7 +28,7 @@
     <module>runtime/savedmodel</module>
     <module>runtime/onnx</module>
     <module>runtime/weaver</module>
-    <module>runtime/spring</module>
+    <module>runtime/spring-boot-starter</module>
     <module>runtime/nd4j</module>
     <module>runtime/cluster</module>
     <module>runtime/draw</module>

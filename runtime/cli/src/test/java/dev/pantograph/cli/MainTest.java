@@ -112,7 +112,7 @@ class MainTest {
   @ParameterizedTest
   @ValueSource(
       strings = {
-        "x,factor,note\n2,3,a\n",
+        "x,factor,note\n  \n2,3,a\n",
         "Prices\n\nnote;FACTOR;X\n\"a,b\";3;2,0\n",
         "# factor x\n3.0e+00  2.0e+00\n"
       })

@@ -48,7 +48,11 @@ public final class NamedColumns {
             Sheet.readings(bytes, CsvReader.delimiterOf(file), hasText),
             Comparator.comparingLong(each -> found.applyAsLong(headerOf.apply(each))));
     header = headerOf.apply(sheet);
-    rows = sheet.rows().subList(sheet.rows().indexOf(header) + 1, sheet.rows().size());
+    rows =
+        sheet.rows().stream()
+            .skip(sheet.rows().indexOf(header) + 1L)
+            .filter(row -> header.width() == 1 || !row.cells().stream().allMatch(String::isBlank))
+            .toList();
   }
 
   /** {@code hasText} says whether any column will be read as strings. */
