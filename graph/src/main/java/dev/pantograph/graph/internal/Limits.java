@@ -29,12 +29,20 @@ public final class Limits {
     }
   }
 
+  /**
+   * It uses no formatter, whose classes would be broken for good if the heap were too full to
+   * initialize them.
+   */
   public static PantographException noRoom(Object subject) {
-    return Errors.of(
+    return new PantographException(
         Code.RESOURCE_EXHAUSTED,
-        "the heap of %d MB has no room for %s. Raise -Xmx.",
-        Runtime.getRuntime().maxMemory() >> 20,
-        subject);
+        String.join(
+            "",
+            "the heap of ",
+            Long.toString(Runtime.getRuntime().maxMemory() >> 20),
+            " MB has no room for ",
+            subject.toString(),
+            ". Raise -Xmx."));
   }
 
   public static PantographException tooManyNodes(String subject) {
