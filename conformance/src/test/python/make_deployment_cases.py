@@ -87,7 +87,7 @@ def strings(x):
 
 @case(x=text("a€🙂", b"x\xffy\xe2\x82", "\tq"), codes=np.int32([[65, 0x1F642], [0xD800, 233]]))
 def unicode(x, codes):
-    return parts(S.unicode_decode_with_offsets(x, "UTF-8"), S.unicode_decode(x, "UTF-8", "ignore"), S.unicode_encode(codes, "UTF-8"),
+    return parts(S.unicode_decode_with_offsets(x, "UTF-8"), S.unicode_decode(x, "UTF-8", "ignore"), S.unicode_encode(codes + 1, "UTF-8"),
                  S.unicode_decode(x, "UTF-8", replacement_char=63, replace_control_characters=True), S.unicode_split(x[:1], "UTF-8"),
                  S.unicode_transcode(x, "UTF-8", "UTF-16-BE"))
 

@@ -64,7 +64,8 @@ class NarrowFloatsTest {
 
   /** Rows of the op table that apply several ops, each of which rounds. */
   private static final String SEVERAL =
-      "cond.*|switchCase|whileLoop.*|scan|scatter.*|range|einsum of a diagonal|mask.*|cast|.*Norm";
+      "cond.*|switchCase|whileLoop.*|scan|scatter.*|range|einsum of a"
+          + " diagonal|mask.*|cast|.*Norm|remat";
 
   private final Context context = Context.create();
 
@@ -79,6 +80,8 @@ class NarrowFloatsTest {
             row ->
                 !row.name().matches(SEVERAL)
                     && !row.name().endsWith("fft")
+                    // In float64 it draws other random numbers.
+                    && !row.name().equals("categorical")
                     && row.arguments(DType.FLOAT16).stream().anyMatch(x -> x.dtype().isFloating()));
   }
 
