@@ -29,11 +29,13 @@ final class OpCases {
       Set.of(
           "of",
           "ofBytes",
+          "copyOf",
           "scalar",
           "size",
           "shapeOf",
           "sizes",
           "to",
+          "componentIndex",
           "allReduce",
           "allGather",
           "broadcastFrom");
@@ -69,6 +71,10 @@ final class OpCases {
 
     Tensor signal() {
       return x.reshape(4, -1, 16);
+    }
+
+    Tensor heads() {
+      return x.reshape(16, 8, 128, 64);
     }
   }
 
@@ -189,6 +195,10 @@ final class OpCases {
     unary("max", x -> x.max(1));
     unary("min", x -> x.min(1));
     unary("mean", x -> x.mean(1));
+    unary("variance", x -> x.variance(1));
+    unary("std", x -> x.std(1));
+    unary("norm", x -> Ops.norm(x, 1));
+    unary("logSumExp", x -> Ops.logSumExp(x, 1));
     unary("argmax", x -> x.argmax(1));
     unary("argmin", x -> x.argmin(1));
     unary("sum of columns", x -> x.sum(0));
@@ -215,6 +225,14 @@ final class OpCases {
     unary("slice", x -> x.slice(1, 1, SIDE - 1));
     unary("get", x -> x.get(":, ::2"));
     unary("flip", x -> Ops.flip(x, 1));
+    unary("swapAxes", x -> x.swapAxes(0, 1));
+    unary("roll", x -> Ops.roll(x, 3, 1));
+    unary("tril", x -> Ops.tril(x, 0));
+    unary("triu", x -> Ops.triu(x, 0));
+    binary("with", (x, y) -> x.with(":512", y.get(":512")));
+    binary("withAdded", (x, y) -> x.withAdded(":512", y.get(":512")));
+    add("withSlice", in -> in.x().withSlice(0, in.rows().get(0).floorDiv(2), in.y().get(":512")));
+    add("takeAlongAxis", in -> Ops.takeAlongAxis(in.x(), in.rows().broadcastTo(SIDE, SIDE), 1));
     unary("tile", x -> Ops.tile(x.get(":512, :512"), 2, 2));
     unary("pad", x -> Ops.pad(x, new int[][] {{1, 1}, {1, 1}}));
     binary("concat", (x, y) -> Ops.concat(1, x.get(":512"), y.get(":512")));
@@ -238,6 +256,8 @@ final class OpCases {
     unary("ones", x -> Ops.ones(x.dtype(), SIDE, SIDE));
     unary("zerosLike", Ops::zerosLike);
     unary("onesLike", Ops::onesLike);
+    unary("eye", x -> Ops.eye(x.dtype(), SIDE));
+    unary("linspace", x -> Ops.linspace(x.dtype(), 0, 1, SIDE * SIDE));
     unary("full", x -> Ops.full(x.get(0, 0), SIDE, SIDE));
     unary("range", x -> Ops.range(SIDE * SIDE).cast(x.dtype()));
     add("oneHot", in -> Ops.oneHot(in.rows(), SIDE, in.x().dtype()));
@@ -260,6 +280,8 @@ final class OpCases {
     binary("batchNorm", (x, y) -> Nn.batchNorm(x, y.get(0), y.get(1), 1e-5));
     add("dropout", in -> Nn.dropout(in.x(), 0.1, in.key()));
     unary("gelu", Nn::gelu);
+    add("attention", in -> Nn.attention(in.heads(), in.heads(), in.heads()));
+    add("causalAttention", in -> Nn.causalAttention(in.heads(), in.heads(), in.heads()));
     add("crossEntropy", in -> Nn.crossEntropy(in.x(), in.rows()));
     binary("binaryCrossEntropy", Nn::binaryCrossEntropy);
     add("embedding", in -> Nn.embedding(in.x(), in.rows()));
