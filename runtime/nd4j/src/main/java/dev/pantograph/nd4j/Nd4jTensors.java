@@ -14,10 +14,7 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 public final class Nd4jTensors {
   private Nd4jTensors() {}
 
-  /**
-   * Takes any view, in either order. ND4J's 8-bit and 16-bit signed, and 16-bit and 32-bit
-   * unsigned, integers have no dtype here.
-   */
+  /** Takes any view, in either order. */
   public static Tensor toTensor(INDArray array) {
     return ArrayType.INSTANCE.toTensor(array);
   }

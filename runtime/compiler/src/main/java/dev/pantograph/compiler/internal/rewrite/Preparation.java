@@ -13,8 +13,8 @@ import java.util.List;
 import java.util.function.UnaryOperator;
 
 /**
- * The passes that a graph goes through before it is lowered. None changes how a result is rounded,
- * unless the target allows fast math.
+ * The passes that a graph goes through before it is lowered. Unless the target allows fast math,
+ * none changes how a result is rounded, except that the order of a sum depends on the sizes.
  */
 public final class Preparation {
   private Preparation() {}
@@ -36,7 +36,8 @@ public final class Preparation {
       Graph graph, List<ValueType> types, Target target, Conditions conditions) {
     Forms forms = new Forms(target);
     UnaryOperator<Graph> simplify = each -> Simplifier.specialize(each, types, forms);
-    Graph simple = simplify.apply(graph);
+    // Cropping comes before the forms, which merge the rows and columns of a convolution.
+    Graph simple = simplify.apply(Cropping.apply(Simplifier.simplify(graph, types)));
     if (!hasLoop(simple)) {
       return simple;
     }

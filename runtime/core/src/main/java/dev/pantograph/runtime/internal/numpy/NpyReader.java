@@ -129,8 +129,8 @@ public final class NpyReader {
         .orElseThrow(
             () ->
                 unimplemented(
-                    "NumPy's dtype '%s' is not supported. Convert it with astype, to bool, uint8,"
-                        + " int32, int64, uint64, float16, float32 or float64.",
+                    "NumPy's dtype '%s' is not supported. Convert it with astype, to bool, an"
+                        + " integer type, float16, float32 or float64.",
                     code));
   }
 
