@@ -48,7 +48,7 @@ public class PeakBenchmark {
   @OperationsPerInvocation(FLOPS)
   public float[] flops() {
     for (int done = 0; done < FLOPS; done += 2 * DEPTH * tile.length) {
-      kernel.code().run(left, right, 0, DEPTH, tile, -1, tile, 0, kernel.columns());
+      kernel.code().run(left, right, 0, DEPTH, tile, -1, tile, 0, kernel.columns(), 0);
     }
     return tile;
   }

@@ -31,17 +31,14 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
   private static final int ROWS_THAT_FIT = 4;
 
   /**
-   * The steps in one turn of the loop of a tile that fits. C2 will not unroll a body this large
-   * itself, and on a core that another thread shares, the loop's own instructions take the
-   * multipliers' time.
+   * The steps in one turn of the loop. C2 will not unroll a body this large itself, and on a core
+   * that another thread shares, the loop's own instructions take the multipliers' time. With three,
+   * JDK 17 spills the sums in some of its compilations.
    */
-  private static final int UNROLLED_STEPS = 4;
+  private static final int STEPS = 2;
 
-  /**
-   * The n-th fence is taken n times this far before the end of the inner axis, which no real one is
-   * long enough for.
-   */
-  private static final int FENCE_SPACING = ProductTile.DEPTH + 1;
+  /** The steps of a run in the warm-up, where C2 learns how rarely the loop is left. */
+  private static final int REHEARSED_STEPS = 24;
 
   private static final int LEFT = 0;
   private static final int RIGHT = 1;
@@ -52,6 +49,7 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
   private static final int OUT = 6;
   private static final int OUT_OFFSET = 7;
   private static final int OUT_STRIDE = 8;
+  private static final int FIRST_STEP = 9;
 
   /**
    * A tall one has all the rows that the registers have room for: 6 of 16 registers, and 8 of
@@ -61,35 +59,40 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
     GeneratedClass<ProductTile> generated =
         new GeneratedClass<>("VectorProduct", ProductTile.class);
     Syntax syntax = new VectorSyntax(generated, pairing.dtype());
-    if (!tall || !pairing.isMatmul()) {
-      return (pairing.isMatmul()
-              ? new Writer(
-                  generated, syntax, pairing, order, ROWS_THAT_FIT, ROWS_THAT_FIT, UNROLLED_STEPS)
-              : new Writer(generated, syntax, pairing, order, ROWS_THAT_FIT, 1, 1))
-          .write();
+    Writer writer;
+    if (!pairing.isMatmul()) {
+      writer = new Writer(generated, syntax, pairing, order, ROWS_THAT_FIT, 1);
+    } else if (!tall) {
+      writer = new Writer(generated, syntax, pairing, order, ROWS_THAT_FIT, ROWS_THAT_FIT);
+    } else if (Hardware.vectorBits() == 512) {
+      writer = new Writer(generated, syntax, pairing, order, 8, 8);
+    } else {
+      writer = new Writer(generated, syntax, pairing, order, 6, 2);
     }
-    return (Hardware.vectorBits() == 512
-            ? new Writer(generated, syntax, pairing, order, 8, 8, 1)
-            : new Writer(generated, syntax, pairing, order, 6, 2, 1))
-        .write();
+    return writer.write();
   }
 
+  /** The step at which a fence is taken, which no real product is deep enough to reach. */
+  private static int stepOf(int fence) {
+    return ProductTile.DEPTH + (fence + 1) * REHEARSED_STEPS;
+  }
+
+  /** It leaves the loop in every way. */
   Runnable exercise(DType dtype) {
-    int deepest = (fences + 1) * FENCE_SPACING;
+    int deepest = stepOf(fences);
     Object left =
         HostArray.allocate(
             dtype, LeftOrder.PANEL_SIZE + deepest * LeftOrder.BY_COLUMN.columnStride());
     Object right = HostArray.allocate(dtype, columns * deepest);
     Object out = HostArray.allocate(dtype, rows * columns);
-    int[] depths =
-        IntStream.concat(
-                IntStream.of(1, 19),
-                IntStream.rangeClosed(1, fences)
-                    .map(fence -> fence * FENCE_SPACING + UNROLLED_STEPS))
-            .toArray();
+    int[] depths = {1, 2, REHEARSED_STEPS - 1, REHEARSED_STEPS, 2 * REHEARSED_STEPS};
     return () -> {
       for (int depth : depths) {
-        code.run(left, right, 0, depth, out, -1, out, 0, columns);
+        code.run(left, right, 0, depth, out, -1, out, 0, columns, 0);
+      }
+      for (int fence = 0; fence < fences; fence++) {
+        int step = stepOf(fence);
+        code.run(left, right, 0, step + 2 * STEPS, out, -1, out, 0, columns, step - 6 * STEPS);
       }
     };
   }
@@ -104,10 +107,8 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
     private final LeftOrder order;
     private final int rows;
 
-    /** The rows between two fences, and the steps in a turn of the loop. */
+    /** The rows between two fences. */
     private final int rowsAtOnce;
-
-    private final int steps;
 
     /** Local variables. */
     private final int left;
@@ -125,8 +126,7 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
         Pairing pairing,
         LeftOrder order,
         int rows,
-        int rowsAtOnce,
-        int steps) {
+        int rowsAtOnce) {
       this.generated = generated;
       this.code = generated.code;
       this.syntax = syntax;
@@ -135,30 +135,21 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
       this.order = order;
       this.rows = rows;
       this.rowsAtOnce = rowsAtOnce;
-      this.steps = steps;
+
       left = generated.arrayArgument(LEFT, dtype);
       right = generated.arrayArgument(RIGHT, dtype);
       syntax.spread(dtype, () -> new ScalarSyntax(code).push(dtype, arithmetic.identity()));
       sums = generated.saveCopies(syntax.valueType(dtype), rows * ACROSS);
-      p = generated.counter();
+      code.loadArg(FIRST_STEP);
+      p = generated.save(Type.INT_TYPE);
       summed = code.newLabel();
     }
 
     MicroKernel write() {
       int addend = generated.arrayArgument(ADDEND, dtype);
       int out = generated.arrayArgument(OUT, dtype);
-      if (steps > 1) {
-        generated.loop(
-            p,
-            () -> {
-              code.loadArg(DEPTH);
-              code.push(-steps);
-              code.math(GeneratorAdapter.AND, Type.INT_TYPE);
-            },
-            steps,
-            () -> IntStream.range(0, steps).forEach(this::step));
-      }
-      generated.loop(p, () -> code.loadArg(DEPTH), 1, () -> step(0));
+      generated.loop(
+          p, () -> code.loadArg(DEPTH), STEPS, () -> IntStream.range(0, STEPS).forEach(this::step));
       code.mark(summed);
       for (int cell = 0; cell < sums.size(); cell++) {
         arithmetic.combine(load(address(addend, cell, true)), sums.get(cell));
@@ -181,7 +172,7 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
     /** Adds the products at position {@code p + ahead} of the inner axis to the sums. */
     private void step(int ahead) {
       if (ahead > 0) {
-        fence();
+        leaveIfDone(ahead);
       }
       int[] row = new int[ACROSS];
       for (int j = 0; j < ACROSS; j++) {
@@ -228,8 +219,15 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
      */
     private void fence() {
       code.loadLocal(p);
+      code.push(stepOf(fences++));
+      code.ifICmp(GeneratorAdapter.EQ, summed);
+    }
+
+    /** Ends a turn after so many steps, if those were the last. It serves as a fence too. */
+    private void leaveIfDone(int steps) {
+      code.loadLocal(p);
       code.loadArg(DEPTH);
-      code.push(++fences * FENCE_SPACING);
+      code.push(steps);
       code.math(GeneratorAdapter.SUB, Type.INT_TYPE);
       code.ifICmp(GeneratorAdapter.EQ, summed);
     }

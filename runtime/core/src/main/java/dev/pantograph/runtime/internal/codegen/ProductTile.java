@@ -12,10 +12,12 @@ public interface ProductTile {
    * Computes one tile.
    *
    * @param left the tile's rows, in a {@link LeftOrder}
-   * @param right from {@code rightOffset}, {@code depth} rows as wide as the tile
+   * @param right from {@code rightOffset}, {@code depth} rows as wide as the tile. There must be
+   *     room for one more, since C2 checks the bounds of whole turns of the loop
    * @param addend what the product is added to: {@code out} itself, or a row of zeros
    * @param addendMask all ones or all zeros, in those two cases. It turns an index of the result
    *     into one of the addend, with no branch
+   * @param firstStep 0, except in the warm-up
    */
   void run(
       Object left,
@@ -26,5 +28,6 @@ public interface ProductTile {
       int addendMask,
       Object out,
       int outOffset,
-      int outStride);
+      int outStride,
+      int firstStep);
 }

@@ -1,5 +1,6 @@
 package dev.pantograph.runtime.internal.cpu;
 
+
 import dev.pantograph.compiler.internal.kernel.Pairing;
 import dev.pantograph.graph.internal.Limits;
 import dev.pantograph.graph.internal.op.Reduction;
@@ -73,10 +74,11 @@ final class PackedProduct {
   }
 
   /**
-   * The elements that all of the right operand takes when it is packed; 0 if that cannot be done.
+   * The elements that all of the right operand takes when it is packed, with the spare row that a
+   * {@link ProductTile} needs; 0 if that cannot be done.
    */
   int packedSize() {
-    long size = (long) matrices * depth * paddedColumns;
+    long size = ((long) matrices * depth + 1) * paddedColumns;
     return size > Limits.MAX_LENGTH ? 0 : (int) size;
   }
 

@@ -68,7 +68,7 @@ final class Panels {
 
   Object right() {
     if (right == null) {
-      right = allocate(BLOCK_BYTES);
+      right = allocate(BLOCK_BYTES + WIDTH_BYTES);
       rows = null;
     }
     return right;

@@ -94,7 +94,8 @@ record TileMultiplier(ProductCode code, ProductCode.Tiles tiles, Matrices right)
                 mask,
                 out,
                 corner + column,
-                stride);
+                stride,
+                0);
       } else {
         Blocks.copy(out, corner + column, stride, 1, panels.edge, 0, tile, adds ? height : 0, used);
         kernel
@@ -108,7 +109,8 @@ record TileMultiplier(ProductCode code, ProductCode.Tiles tiles, Matrices right)
                 mask,
                 panels.edge,
                 0,
-                tile);
+                tile,
+                0);
         Blocks.copy(panels.edge, 0, tile, 1, out, corner + column, stride, height, used);
       }
     }
