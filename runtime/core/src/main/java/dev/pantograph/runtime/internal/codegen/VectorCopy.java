@@ -15,6 +15,8 @@ import org.objectweb.asm.commons.GeneratorAdapter;
  *   }
  * }
  * }</pre>
+ *
+ * It moves two vectors of a run at a time while it can, which is a row of a {@link ProductTile}.
  */
 final class VectorCopy {
   private static final int FROM = 0;
@@ -48,6 +50,7 @@ final class VectorCopy {
     return () -> {
       copy.run(array, 0, 1, array, 0, 1, 1, 1);
       copy.run(array, 0, 1, array, 0, 1, 6, 32);
+      copy.run(array, 0, 1, array, 0, 1, 6, 33);
     };
   }
 
@@ -57,32 +60,42 @@ final class VectorCopy {
     Syntax syntax = new VectorSyntax(generated, dtype);
     int from = generated.arrayArgument(FROM, dtype);
     int to = generated.arrayArgument(TO, dtype);
+    int lanes = syntax.lanes(dtype);
     int lane = generated.counter();
-    generated.loop(
-        lane,
-        () -> code.loadArg(LENGTH),
-        syntax.lanes(dtype),
-        () -> {
-          int run = generated.counter();
-          generated.loop(
-              run,
-              () -> code.loadArg(RUNS),
-              1,
-              () -> {
-                syntax.load(dtype, () -> pushAddress(code, from, FROM, run, lane));
-                syntax.store(
-                    dtype,
-                    generated.save(syntax.valueType(dtype)),
-                    () -> pushAddress(code, to, TO, run, lane));
-              });
-        });
+    for (int vectors : new int[] {2, 1}) {
+      generated.loop(
+          lane,
+          () -> {
+            code.loadArg(LENGTH);
+            code.push((vectors - 1) * lanes);
+            code.math(GeneratorAdapter.SUB, Type.INT_TYPE);
+          },
+          vectors * lanes,
+          () -> {
+            int run = generated.counter();
+            generated.loop(
+                run,
+                () -> code.loadArg(RUNS),
+                1,
+                () -> {
+                  for (int vector = 0; vector < vectors; vector++) {
+                    int ahead = vector * lanes;
+                    syntax.load(dtype, () -> pushAddress(code, from, FROM, run, lane, ahead));
+                    syntax.store(
+                        dtype,
+                        generated.save(syntax.valueType(dtype)),
+                        () -> pushAddress(code, to, TO, run, lane, ahead));
+                  }
+                });
+          });
+    }
     generated.forbidInlining();
     return generated.instantiate();
   }
 
   /** An array's start and stride are the arguments after it. */
   private static void pushAddress(
-      GeneratorAdapter code, int array, int argument, int run, int lane) {
+      GeneratorAdapter code, int array, int argument, int run, int lane, int ahead) {
     code.loadLocal(array);
     code.loadArg(argument + 1);
     code.loadLocal(lane);
@@ -90,6 +103,8 @@ final class VectorCopy {
     code.loadArg(argument + 2);
     code.loadLocal(run);
     code.math(GeneratorAdapter.MUL, Type.INT_TYPE);
+    code.math(GeneratorAdapter.ADD, Type.INT_TYPE);
+    code.push(ahead);
     code.math(GeneratorAdapter.ADD, Type.INT_TYPE);
   }
 }

@@ -39,6 +39,11 @@ final class PackedProduct {
    */
   private final int paddedColumns;
 
+  private final int stretches;
+
+  /** The rows that a stretch takes up once it is packed. */
+  private final int pitch;
+
   private @Nullable List<Integer> packedLayout;
   private int packedBase;
   private final Round round = new Round();
@@ -69,6 +74,8 @@ final class PackedProduct {
             multiplier.height(Integer.MAX_VALUE),
             tiles != null,
             threads);
+    stretches = Blocking.ceilDiv(depth, blocking.stretch());
+    pitch = TileMultiplier.pitch(blocking.stretch());
     packer =
         new LeftPacker(left, code.order(), tiles == null ? null : tiles.copy(), blocking.stretch());
   }
@@ -78,7 +85,7 @@ final class PackedProduct {
    * {@link ProductTile} needs; 0 if that cannot be done.
    */
   int packedSize() {
-    long size = ((long) matrices * depth + 1) * paddedColumns;
+    long size = ((long) matrices * stretches * pitch + 1) * paddedColumns;
     return size > Limits.MAX_LENGTH ? 0 : (int) size;
   }
 
@@ -99,7 +106,7 @@ final class PackedProduct {
   /** Packs all of the right operand. */
   void pack(Object b, Object packed, Frame frame) {
     int stretch = blocking.stretch();
-    int stretches = Blocking.ceilDiv(depth, stretch);
+
     HeapMemory.run(
         frame,
         matrices * stretches,
@@ -109,7 +116,7 @@ final class PackedProduct {
           ((TileMultiplier) multiplier)
               .packInto(
                   packed,
-                  (matrix * depth + inner) * paddedColumns,
+                  task * pitch * paddedColumns,
                   b,
                   matrix,
                   inner,
@@ -197,7 +204,7 @@ final class PackedProduct {
       int firstColumn = block % blocking.columnBlocks() * blocking.blockColumns();
       int width = Math.min(blocking.blockColumns(), columns - firstColumn);
       if (!packed && panels.turnTo(number, block)) {
-        for (int inner = from; inner < to; inner += stretch) {
+        for (int inner = from, index = 0; inner < to; inner += stretch, index++) {
           multiplier.packRight(
               b,
               matrix,
@@ -206,7 +213,7 @@ final class PackedProduct {
               firstColumn,
               width,
               panels,
-              (inner - from) * blocking.blockColumns());
+              index * pitch * blocking.blockColumns());
         }
       }
       int end = band == blocking.bands() - 1 ? rows : (band + 1) * blocking.bandRows();
@@ -216,8 +223,9 @@ final class PackedProduct {
           int length = Math.min(stretch, to - inner);
           int first =
               packed
-                  ? (matrix * depth + inner) * paddedColumns + firstColumn * length
-                  : (inner - from) * blocking.blockColumns();
+                  ? (matrix * stretches + index) * pitch * paddedColumns
+                      + firstColumn * TileMultiplier.pitch(length)
+                  : (index - firstStretch) * pitch * blocking.blockColumns();
           packer.pack(a, matrix, row, height, index, panels.left);
           multiplier.multiply(
               panels,

@@ -68,7 +68,8 @@ final class Panels {
 
   Object right() {
     if (right == null) {
-      right = allocate(BLOCK_BYTES + WIDTH_BYTES);
+      // Each stretch has a spare row, and all but the last have half the greatest depth or more.
+      right = allocate(BLOCK_BYTES + BLOCK_BYTES / (ProductTile.DEPTH / 4));
       rows = null;
     }
     return right;

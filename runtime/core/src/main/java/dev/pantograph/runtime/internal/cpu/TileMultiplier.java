@@ -10,8 +10,16 @@ import org.jspecify.annotations.Nullable;
  */
 record TileMultiplier(ProductCode code, ProductCode.Tiles tiles, Matrices right)
     implements Multiplier {
-  /** So many rows of the right operand stay in L1 until every panel has had its part of them. */
-  private static final int BAND = 16;
+  /** A block of more panels than this is packed row by row, so that it is read in order. */
+  private static final int FEW_PANELS = 4;
+
+  /**
+   * The rows that a panel takes up. They are odd in number, so that the same row of each panel
+   * falls in another set of the cache.
+   */
+  static int pitch(int depth) {
+    return depth | 1;
+  }
 
   @Override
   public int height(int rows) {
@@ -44,21 +52,33 @@ record TileMultiplier(ProductCode code, ProductCode.Tiles tiles, Matrices right)
     int rowStride = right.rows().stride;
     int columnStride = right.columns().stride;
     int corner = right.offset(matrix) + firstRow * rowStride + firstColumn * columnStride;
-    int band = columnStride == 1 ? BAND : depth;
-    for (int row = 0; row < depth; row += band) {
-      for (int column = 0; column < width; column += tile) {
-        Blocks.copyOver(
-            tiles.copy(),
-            source,
-            corner + row * rowStride + column * columnStride,
-            rowStride,
-            columnStride,
-            panels,
-            target + column * depth + row * tile,
-            tile,
-            Math.min(band, depth - row),
-            Math.min(tile, width - column));
-      }
+    int spacing = pitch(depth) * tile;
+    int whole = columnStride == 1 && width > FEW_PANELS * tile ? width / tile : 0;
+    for (int row = 0; whole > 0 && row < depth; row++) {
+      Blocks.copyOver(
+          tiles.copy(),
+          source,
+          corner + row * rowStride,
+          tile,
+          1,
+          panels,
+          target + row * tile,
+          spacing,
+          whole,
+          tile);
+    }
+    for (int panel = whole; panel * tile < width; panel++) {
+      Blocks.copyOver(
+          tiles.copy(),
+          source,
+          corner + panel * tile * columnStride,
+          rowStride,
+          columnStride,
+          panels,
+          target + panel * spacing,
+          tile,
+          depth,
+          Math.min(tile, width - panel * tile));
     }
   }
 
@@ -88,7 +108,7 @@ record TileMultiplier(ProductCode code, ProductCode.Tiles tiles, Matrices right)
             .run(
                 panels.left,
                 source,
-                first + column * depth,
+                first + column * pitch(depth),
                 depth,
                 adds ? out : identities,
                 mask,
@@ -103,7 +123,7 @@ record TileMultiplier(ProductCode code, ProductCode.Tiles tiles, Matrices right)
             .run(
                 panels.left,
                 source,
-                first + column * depth,
+                first + column * pitch(depth),
                 depth,
                 adds ? panels.edge : identities,
                 mask,
