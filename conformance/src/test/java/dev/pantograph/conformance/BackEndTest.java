@@ -609,7 +609,7 @@ class BackEndTest {
                             .matches(
                                 Readers.host(first)::contentEquals, "has the first call's bits"));
           }
-          assertThat(Hardware.HAS_VECTORS ? counts.plainRuns() : counts.vectorRuns())
+          assertThat(Hardware.hasVectors() ? counts.plainRuns() : counts.vectorRuns())
               .as("runs of the wrong tier")
               .isZero();
         }

@@ -30,7 +30,7 @@ class FastMathTest {
 
   @Test
   void aProductAndASumAreRoundedOnce() {
-    assumeTrue(Hardware.HAS_FMA, "this processor has no fused multiply-add");
+    assumeTrue(Hardware.hasFma(), "this processor has no fused multiply-add");
     float number = 1 + 0x1p-12f;
     Tensor x = Ops.ones(1000).mul(number);
     Fn<Tensor, Tensor> excess = y -> y.mul(y).add(-(1 + 0x1p-11));

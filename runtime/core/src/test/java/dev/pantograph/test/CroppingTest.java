@@ -46,7 +46,7 @@ class CroppingTest extends WithContext {
     Graph graph =
         ((ExportedFunction) function("f", TensorSpec.of(DType.FLOAT32, sizes), body)).graph();
     return Preparation.prepare(
-            graph, Operand.typesOf(graph.parameters()), Target.ofThreads(1, true))
+            graph, Operand.typesOf(graph.parameters()), Target.ofThreads(1, () -> true))
         .nodes()
         .stream()
         .filter(node -> node.op() instanceof MatMul || node.op() instanceof Convolution)

@@ -37,7 +37,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  */
 class KernelIrTest {
   private static final Path FOLDER = Path.of("src/test/resources/kernels");
-  private static final Target THREADS = Target.ofThreads(2, true);
+  private static final Target THREADS = Target.ofThreads(2, () -> true);
   private static final Target WORK_GROUPS = Target.ofWorkGroups(64, 8, 1024, true);
 
   static Stream<Arguments> families() {

@@ -39,7 +39,7 @@ class PlanTest {
 
   private static String plan(UnaryOperator<Tensor> body) {
     Graph graph = graphOf(body, 64, 32);
-    return Plan.groups(graph, Operand.typesOf(graph.parameters()), Target.ofThreads(1, true))
+    return Plan.groups(graph, Operand.typesOf(graph.parameters()), Target.ofThreads(1, () -> true))
         .stream()
         .map(Group::toString)
         .collect(joining("\n"));
@@ -148,7 +148,9 @@ class PlanTest {
   @Test
   void aTensorThatIsNeverMadeMayBeTooLargeToHold() {
     Graph graph = graphOf(x -> square(x.expandDims(1).sub(x.get(":256"))).sum(2), 1 << 18, 32);
-    assertThat(Plan.groups(graph, Operand.typesOf(graph.parameters()), Target.ofThreads(1, true)))
+    assertThat(
+            Plan.groups(
+                graph, Operand.typesOf(graph.parameters()), Target.ofThreads(1, () -> true)))
         .singleElement()
         .hasToString("pairs -> f32[262144,256]");
   }
@@ -165,8 +167,8 @@ class PlanTest {
     Plan plan =
         Plan.of(
             Preparation.prepare(
-                graph, Operand.typesOf(graph.parameters()), Target.ofThreads(2, true)),
-            Target.ofThreads(2, true),
+                graph, Operand.typesOf(graph.parameters()), Target.ofThreads(2, () -> true)),
+            Target.ofThreads(2, () -> true),
             new Conditions(List.of()));
     assertThat(Step.within(plan.steps()).stream().flatMap(step -> step.buffers().stream()))
         .allMatch(buffer -> buffer.size().isAtMost(2048 * 64));

@@ -9,16 +9,10 @@ import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.Operand;
 import java.util.List;
-import java.util.ServiceLoader;
 import org.jspecify.annotations.Nullable;
 
 /** One CPU, no registered functions, and the plain interpreter. */
 final class PlainDispatcher implements Dispatcher {
-  /** For threads with no context bound. */
-  static final Dispatcher DEFAULT =
-      ServiceLoader.load(Dispatcher.class, Dispatcher.class.getClassLoader())
-          .findFirst()
-          .orElseGet(PlainDispatcher::new);
 
   @Override
   public List<TensorHandle> execute(Op op, List<? extends Operand> inputs, Site site) {

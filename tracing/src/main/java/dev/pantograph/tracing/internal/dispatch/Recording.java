@@ -114,7 +114,7 @@ public final class Recording {
   }
 
   void ranIn(Dispatcher dispatcher) {
-    context = dispatcher == PlainDispatcher.DEFAULT ? context : dispatcher;
+    context = dispatcher == UnboundDispatcher.INSTANCE ? context : dispatcher;
   }
 
   /**

@@ -81,7 +81,7 @@ public final class Scope {
   }
 
   public Dispatcher dispatcher() {
-    return dispatcher != null ? dispatcher : PlainDispatcher.DEFAULT;
+    return dispatcher != null ? dispatcher : UnboundDispatcher.INSTANCE;
   }
 
   public boolean watchesAny(List<? extends Operand> operands) {

@@ -37,8 +37,7 @@ record Arithmetic(Target target) {
       return binary(binary, stored, x, y).narrowed(stored);
     }
     return op instanceof Unary unary
-        ? (derives(x) ? new DerivedFunctions(target.hasFma()).apply(unary, x) : x.apply(op))
-            .narrowed(stored)
+        ? (derives(x) ? new DerivedFunctions(target).apply(unary, x) : x.apply(op)).narrowed(stored)
         : Term.of(op, operands);
   }
 
@@ -50,7 +49,7 @@ record Arithmetic(Target target) {
   /** It is not rounded or wrapped. */
   Term binary(Binary op, DType stored, Term x, Term y) {
     if (derives(x)) {
-      return new DerivedFunctions(target.hasFma()).apply(op, x, y);
+      return new DerivedFunctions(target).apply(op, x, y);
     }
     return stored != DType.UINT64
         ? x.apply(op, y)

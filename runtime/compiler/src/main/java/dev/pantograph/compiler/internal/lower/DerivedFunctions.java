@@ -2,6 +2,7 @@ package dev.pantograph.compiler.internal.lower;
 
 import dev.pantograph.compiler.internal.kernel.Instruction;
 import dev.pantograph.compiler.internal.kernel.Term;
+import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Compare;
@@ -12,7 +13,7 @@ import dev.pantograph.graph.internal.op.Unary;
  * schedule may cut it into loops. {@code java.lang.Math} takes 20 to 250 times as long as an
  * addition for these.
  */
-record DerivedFunctions(boolean hasFma) {
+record DerivedFunctions(Target target) {
   /** Up to here, erf is summed as its Taylor series, of so many terms. */
   private static final double ERF_SERIES_LIMIT = 0.75;
 
@@ -185,7 +186,10 @@ record DerivedFunctions(boolean hasFma) {
     Term sum = x.like(coefficients[coefficients.length - 1]);
     for (int i = coefficients.length - 2; i >= 0; i--) {
       Term next = x.like(coefficients[i]);
-      sum = hasFma ? sum.apply(Instruction.MULTIPLY_ADD, x.dtype(), x, next) : sum.mul(x).add(next);
+      sum =
+          target.hasFma()
+              ? sum.apply(Instruction.MULTIPLY_ADD, x.dtype(), x, next)
+              : sum.mul(x).add(next);
     }
     return sum;
   }

@@ -1,5 +1,7 @@
 package dev.pantograph.compiler.internal.plan;
 
+import java.util.function.BooleanSupplier;
+
 /**
  * The numbers by which a function is compiled for a device.
  *
@@ -8,6 +10,7 @@ package dev.pantograph.compiler.internal.plan;
  *     threads and vectors instead
  * @param groups how many work-groups keep the device busy
  * @param argumentBytes the room for a kernel's arguments
+ * @param fma whether there is a fused multiply-add, which on a CPU is slow to find out
  * @param fastMath whether rewrites may change how results are rounded
  */
 public record Target(
@@ -15,24 +18,28 @@ public record Target(
     int groupSize,
     int groups,
     int argumentBytes,
-    boolean hasFma,
+    BooleanSupplier fma,
     boolean hasDoubles,
     boolean fastMath) {
-  public static Target ofThreads(int threads, boolean hasFma) {
-    return new Target(threads, 0, 0, Integer.MAX_VALUE, hasFma, true, false);
+  public static Target ofThreads(int threads, BooleanSupplier fma) {
+    return new Target(threads, 0, 0, Integer.MAX_VALUE, fma, true, false);
   }
 
   public static Target ofWorkGroups(
       int groupSize, int groups, int argumentBytes, boolean hasDoubles) {
-    return new Target(1, groupSize, groups, argumentBytes, true, hasDoubles, false);
+    return new Target(1, groupSize, groups, argumentBytes, () -> true, hasDoubles, false);
   }
 
   public Target withFastMath(boolean allowed) {
-    return new Target(threads, groupSize, groups, argumentBytes, hasFma, hasDoubles, allowed);
+    return new Target(threads, groupSize, groups, argumentBytes, fma, hasDoubles, allowed);
   }
 
   public Target withGroupSize(int size) {
-    return new Target(threads, size, groups, argumentBytes, hasFma, hasDoubles, fastMath);
+    return new Target(threads, size, groups, argumentBytes, fma, hasDoubles, fastMath);
+  }
+
+  public boolean hasFma() {
+    return fma.getAsBoolean();
   }
 
   public boolean hasWorkGroups() {

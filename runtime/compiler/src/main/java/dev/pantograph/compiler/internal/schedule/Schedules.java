@@ -20,7 +20,7 @@ public record Schedules(Target target, Buffers buffers) {
       Launch unrolled = inLoop ? Unrolling.schedule(nest, null) : null;
       return unrolled != null ? List.of(unrolled) : WorkGroups.schedule(nest, target, buffers);
     }
-    VectorRules rules = new VectorRules(target.hasFma());
+    VectorRules rules = new VectorRules(target);
     Launch unrolled = Unrolling.schedule(nest, rules);
     return unrolled != null
         ? List.of(unrolled)

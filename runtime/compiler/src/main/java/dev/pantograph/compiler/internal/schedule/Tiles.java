@@ -88,7 +88,7 @@ final class Tiles {
     this.nest = nest;
     Target target = schedules.target();
     buffers = schedules.buffers();
-    rules = new VectorRules(target.hasFma());
+    rules = new VectorRules(target);
     extents = new Extents(nest);
     sideways = suitsSideways() && !nest.rows().isAtMost(MIN_SIDEWAYS_ROWS - 1);
     passes = new Passes(nest, extents, rules, sideways ? -2 : -1);

@@ -9,6 +9,7 @@ import dev.pantograph.compiler.internal.kernel.Stmt;
 import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.compiler.internal.nest.Line;
 import dev.pantograph.compiler.internal.nest.Nest;
+import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Cast;
@@ -28,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * What HotSpot 17 turns into vector instructions, and the formulas in those for ops that have none
  * of their own.
  */
-record VectorRules(boolean hasFma) {
+record VectorRules(Target target) {
   /** The {@link #width} of what has no vector form. */
   static final int SCALAR = -1;
 
@@ -166,11 +167,14 @@ record VectorRules(boolean hasFma) {
     return !(op instanceof Term.Apply apply && apply.op() instanceof Unary unary)
         ? 0
         : FORMULA_SIZES.computeIfAbsent(
-            List.of(unary, op.dtype(), hasFma),
+            List.of(unary, op.dtype(), target.hasFma()),
             key -> {
               KernelWriter code = new KernelWriter();
               return code.nested(
-                      () -> formula(unary, new Quantity(code, code.variable(op.dtype()), hasFma)))
+                      () ->
+                          formula(
+                              unary,
+                              new Quantity(code, code.variable(op.dtype()), target.hasFma())))
                   .size();
             });
   }
@@ -179,7 +183,7 @@ record VectorRules(boolean hasFma) {
   Term expand(KernelWriter code, Term op) {
     Quantity result =
         op instanceof Term.Apply apply && apply.op() instanceof Unary unary
-            ? formula(unary, new Quantity(code, code.let(op.operands().get(0)), hasFma))
+            ? formula(unary, new Quantity(code, code.let(op.operands().get(0)), target.hasFma()))
             : null;
     return result == null ? op : result.term();
   }
@@ -208,7 +212,7 @@ record VectorRules(boolean hasFma) {
       case ATAN -> polynomials.atan(x);
       case ERF -> single ? polynomials.erf(x) : null;
       case ERFC -> single ? polynomials.erfc(x) : null;
-      case SIN, COS -> hasFma ? polynomials.wave(x, op == Unary.COS) : null;
+      case SIN, COS -> target.hasFma() ? polynomials.wave(x, op == Unary.COS) : null;
       case NEG, ABS, SIGN, NOT, FLOOR, CEIL, ROUND, SQRT, TAN, ASIN, ACOS, SINH, COSH -> null;
     };
   }

@@ -2,24 +2,45 @@ package dev.pantograph.runtime.internal.codegen;
 
 import com.sun.management.HotSpotDiagnosticMXBean;
 import dev.pantograph.compiler.internal.kernel.Lanes;
+import dev.pantograph.compiler.internal.plan.Target;
 import java.lang.management.ManagementFactory;
 import java.util.Optional;
 
 /** What this JVM can do, found out once. */
 public final class Hardware {
+  /** Whether the JVM was started with the Vector API. */
+  static final boolean HAS_VECTOR_API = findVectors();
+
+  private Hardware() {}
+
+  /** Reading these loads some 70 classes, which a small function does without. */
+  private static final class VmOptions {
+    static final boolean FMA = isOn("UseFMA");
+    static final boolean C2 = option("TieredStopAtLevel").equals("4") && isOn("UseCompiler");
+  }
+
   /**
    * Without the instruction, {@link Math#fma} falls back on BigDecimal, which is thousands of times
    * slower.
    */
-  public static final boolean HAS_FMA = isOn("UseFMA");
+  public static boolean hasFma() {
+    return VmOptions.FMA;
+  }
+
+  /** What the compiler needs to know of a device with so many threads. */
+  public static Target target(int threads) {
+    return Target.ofThreads(threads, Hardware::hasFma);
+  }
 
   /** Whether the optimizing compiler is on. */
-  static final boolean HAS_C2 = option("TieredStopAtLevel").equals("4") && isOn("UseCompiler");
+  static boolean hasC2() {
+    return VmOptions.C2;
+  }
 
   /** Whether the Vector API is there, and a compiler that turns it into instructions. */
-  public static final boolean HAS_VECTORS = findVectors();
-
-  private Hardware() {}
+  public static boolean hasVectors() {
+    return HAS_VECTOR_API && hasC2();
+  }
 
   private static boolean findVectors() {
     Optional<Module> vectors = ModuleLayer.boot().findModule("jdk.incubator.vector");
@@ -32,7 +53,7 @@ public final class Hardware {
       return false;
     }
     Hardware.class.getModule().addReads(vectors.get());
-    return HAS_C2;
+    return true;
   }
 
   private static boolean isOn(String name) {

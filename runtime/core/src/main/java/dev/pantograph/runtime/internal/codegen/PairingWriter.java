@@ -24,7 +24,7 @@ record PairingWriter(GeneratedClass<?> generated, Syntax syntax, Pairing pairing
     DType dtype = pairing.dtype();
     Map<Term, Integer> locals =
         new HashMap<>(Map.of(Pairing.left(dtype), a, Pairing.right(dtype), b));
-    if (Hardware.HAS_FMA
+    if (Hardware.hasFma()
         && dtype.isFloating()
         && pairing.kind() == Reduction.SUM
         && pairing.term() instanceof Term.Apply last

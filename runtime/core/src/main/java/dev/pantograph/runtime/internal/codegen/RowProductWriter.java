@@ -51,7 +51,7 @@ final class RowProductWriter {
 
   static RowProduct emit(Pairing pairing, LeftOrder order) {
     return new RowProductWriter(pairing, order)
-        .write(pairing.isMatmul() && pairing.dtype().isFloating() && Hardware.HAS_FMA ? STEPS : 1);
+        .write(pairing.isMatmul() && pairing.dtype().isFloating() && Hardware.hasFma() ? STEPS : 1);
   }
 
   private RowProduct write(int steps) {

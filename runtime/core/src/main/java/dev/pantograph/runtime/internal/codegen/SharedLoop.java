@@ -59,7 +59,7 @@ final class SharedLoop {
           shape.folds().isEmpty()
               ? sequential
               : LoopEmitter.emit(shape, LoopEmitter.Form.STRIPED, 0);
-      if (!Hardware.HAS_VECTORS && Stages.of(shape) != null) {
+      if (!Hardware.HAS_VECTOR_API && Stages.of(shape) != null) {
         staged =
             Tiered.ifFaster(
                 kernel,

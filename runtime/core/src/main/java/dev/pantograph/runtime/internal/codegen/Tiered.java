@@ -94,7 +94,7 @@ public final class Tiered<T> {
 
   /** Starts warming the vector tier, once. */
   public void promote() {
-    if ((races ? Hardware.HAS_C2 : Hardware.HAS_VECTORS) && promoted.compareAndSet(false, true)) {
+    if ((races ? Hardware.hasC2() : Hardware.hasVectors()) && promoted.compareAndSet(false, true)) {
       Warmer.submit(new Warmer.Request(this::job, this::demote));
     }
   }

@@ -97,6 +97,7 @@ public final class TracedMethods {
 
   private static Set<String> marked(Class<?> type) {
     return Members.hierarchy(type).stream()
+        .filter(owner -> owner != Object.class)
         .flatMap(owner -> Stream.of(owner.getDeclaredMethods()))
         .filter(method -> method.isAnnotationPresent(Traced.class))
         .map(TracedMethods::signature)

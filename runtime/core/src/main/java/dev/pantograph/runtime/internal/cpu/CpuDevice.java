@@ -84,8 +84,7 @@ public final class CpuDevice implements Device {
                 ? options.threadsPerDevice()
                 : Math.max(1, Runtime.getRuntime().availableProcessors() / options.cpuDevices()));
     this.interpreted = options.interpreted();
-    this.target =
-        Target.ofThreads(pool.threads(), Hardware.HAS_FMA).withFastMath(options.fastMath());
+    this.target = Hardware.target(pool.threads()).withFastMath(options.fastMath());
   }
 
   Arena borrowArena() {
@@ -130,7 +129,7 @@ public final class CpuDevice implements Device {
         .formatted(
             pool.threads(),
             pool.threads() == 1 ? "" : "s",
-            interpreted ? "interpreted" : Hardware.HAS_VECTORS ? "vector kernels" : "plain loops");
+            interpreted ? "interpreted" : Hardware.hasVectors() ? "vector kernels" : "plain loops");
   }
 
   @Override

@@ -69,7 +69,7 @@ public interface Device extends DeviceRef {
 
   /** What it compiles for. */
   default Target target() {
-    return Target.ofThreads(1, true);
+    return Target.ofThreads(1, () -> true);
   }
 
   /**
