@@ -23,8 +23,12 @@ import java.util.stream.LongStream;
 public final class GptSteps {
   private static final Gpt.Config CONFIG = new Gpt.Config(96, 128, 384, 6, 4, 0.1);
   private static final int BATCH = 16;
-  private static final int ROUNDS = 5;
-  private static final int WARMING_ROUNDS = 1;
+  private static final int ROUNDS = 7;
+
+  /**
+   * While the JIT compiles, it takes a core from the setups that use both, and not from the other.
+   */
+  private static final int WARMING_ROUNDS = 4;
 
   private record Setup(
       String name,

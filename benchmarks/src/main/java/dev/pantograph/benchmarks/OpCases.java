@@ -31,6 +31,7 @@ final class OpCases {
           "ofBytes",
           "copyOf",
           "scalar",
+          "linspace",
           "size",
           "shapeOf",
           "sizes",
@@ -257,7 +258,7 @@ final class OpCases {
     unary("zerosLike", Ops::zerosLike);
     unary("onesLike", Ops::onesLike);
     unary("eye", x -> Ops.eye(x.dtype(), SIDE));
-    unary("linspace", x -> Ops.linspace(x.dtype(), 0, 1, SIDE * SIDE));
+
     unary("full", x -> Ops.full(x.get(0, 0), SIDE, SIDE));
     unary("range", x -> Ops.range(SIDE * SIDE).cast(x.dtype()));
     add("oneHot", in -> Ops.oneHot(in.rows(), SIDE, in.x().dtype()));

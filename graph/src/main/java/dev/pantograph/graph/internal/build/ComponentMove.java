@@ -40,9 +40,7 @@ public record ComponentMove(boolean packs, List<DeviceName> components) implemen
         "the parallel device has %d components, but was given %d tensors to pack.",
         components.size(),
         inputs.size());
-    return Collections.nCopies(
-        packs ? 1 : components.size(),
-        Operand.typesOf(inputs).stream().reduce(ValueType::join).orElseThrow());
+    return Collections.nCopies(packs ? 1 : components.size(), Operand.commonType(inputs));
   }
 
   @Override

@@ -10,7 +10,6 @@ import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Site;
-import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.op.Call;
 import dev.pantograph.graph.internal.op.Collective;
 import dev.pantograph.graph.internal.op.Identity;
@@ -22,16 +21,11 @@ import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.ResourceType;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
-import java.util.ArrayList;
-import java.util.BitSet;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
-import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -45,7 +39,7 @@ public final class Replication {
   public record Each(List<? extends Operand> parts) implements Operand {
     @Override
     public ValueType type() {
-      return Operand.typesOf(parts).stream().reduce(ValueType::join).orElseThrow();
+      return Operand.commonType(parts);
     }
   }
 
@@ -77,8 +71,21 @@ public final class Replication {
 
   /** Emits a graph. Both arguments and results may be {@link Each}. */
   public List<Operand> inline(Emitter next, Graph graph, List<? extends Operand> arguments) {
-    Emitter pass = new Pass(next);
+    Emitter pass = emitter(next);
     return Expr.operands(pass.inline(graph, pass.wrap(arguments)));
+  }
+
+  DeviceName name() {
+    return name;
+  }
+
+  int size() {
+    return components.size();
+  }
+
+  /** What replicates each op on its way to another emitter. */
+  Emitter emitter(Emitter next) {
+    return new Pass(next);
   }
 
   private static boolean has(Op op, Predicate<Node> test) {
@@ -91,7 +98,7 @@ public final class Replication {
     return has(op, node -> ComponentMove.of(node.op()) != null);
   }
 
-  private boolean isLiteral(Operand operand) {
+  boolean isLiteral(Operand operand) {
     return !(operand.type() instanceof ResourceType)
         && (!(operand.type() instanceof TensorType type)
             || !type.dtype().isFloating()
@@ -100,7 +107,7 @@ public final class Replication {
   }
 
   /** A value on each component. */
-  private List<? extends Operand> spread(Operand operand) {
+  List<? extends Operand> spread(Operand operand) {
     if (operand instanceof Each each) {
       return each.parts();
     }
@@ -111,35 +118,6 @@ public final class Replication {
         name,
         operand.type());
     return Collections.nCopies(components.size(), operand);
-  }
-
-  /** The values, with all the parts of each one that is marked. */
-  private List<Operand> flatten(List<? extends Operand> values, BitSet parallel) {
-    return IntStream.range(0, values.size())
-        .boxed()
-        .<Operand>flatMap(
-            i -> parallel.get(i) ? spread(values.get(i)).stream() : Stream.of(values.get(i)))
-        .toList();
-  }
-
-  private List<Operand> regroup(List<Expr> flat, BitSet parallel) {
-    List<Operand> values = new ArrayList<>();
-    for (int next = 0; next < flat.size(); ) {
-      boolean each = parallel.get(values.size());
-      int count = each ? components.size() : 1;
-      List<Operand> parts = Expr.operands(flat.subList(next, next + count));
-      values.add(each ? new Each(parts) : parts.get(0));
-      next += count;
-    }
-    return values;
-  }
-
-  private static BitSet parallelAmong(List<? extends Operand> values) {
-    BitSet parallel = new BitSet();
-    IntStream.range(0, values.size())
-        .filter(i -> values.get(i) instanceof Each)
-        .forEach(parallel::set);
-    return parallel;
   }
 
   private final class Pass implements Emitter {
@@ -165,7 +143,12 @@ public final class Replication {
         if (op instanceof Call call) {
           return call(call, inputs, site);
         }
-        return op instanceof While loop ? loop(loop, inputs, site) : conditional(op, inputs, site);
+        SpanningControlFlow spanning = new SpanningControlFlow(Replication.this, next);
+        List<Operand> together =
+            op instanceof While loop
+                ? spanning.loop(loop, inputs, site)
+                : spanning.conditional(op, inputs, site);
+        return together != null ? together : onEach(op, inputs, site);
       } catch (PantographException failure) {
         throw site.locate(failure);
       }
@@ -253,7 +236,7 @@ public final class Replication {
           IntStream.range(0, components.size())
               .mapToObj(
                   rank ->
-                      new OnComponent(next, rank)
+                      new OnComponent(next, name, components.get(rank), rank)
                           .emit(
                               op, parts.stream().map(own -> own.get(rank)).toList(), site.on(name)))
               .toList();
@@ -270,131 +253,6 @@ public final class Replication {
               || inputs.stream().anyMatch(Pinned.class::isInstance)
           ? Expr.operands(at(site).inline(call.callee(), wrap(inputs)))
           : next.emit(call, inputs, site);
-    }
-
-    /** Which results of a region are parallel. Nothing is emitted. */
-    private BitSet probe(Graph region, List<? extends Operand> arguments, Site site) {
-      return parallelAmong(run(new GraphBuilder(), region, arguments, site));
-    }
-
-    private List<Operand> run(
-        Emitter target, Graph region, List<? extends Operand> arguments, Site site) {
-      Emitter pass = new Pass(target).at(Site.NONE.on(site.device()));
-      return Expr.operands(pass.inline(region, pass.wrap(arguments)));
-    }
-
-    /** The site of a branch or loop that spans the components. */
-    private Emitter spanning(Site site) {
-      return next.at(site.device().equals(name) ? site.on(DeviceName.any()) : site);
-    }
-
-    private List<? extends Operand> conditional(Op op, List<? extends Operand> inputs, Site site) {
-      if (inputs.get(0) instanceof Each) {
-        return onEach(op, inputs, site);
-      }
-      List<? extends Operand> arguments = inputs.subList(1, inputs.size());
-      BitSet parallel = new BitSet();
-      op.regions().forEach(branch -> parallel.or(probe(branch, arguments, site)));
-      return regroup(
-          ControlFlow.conditional(
-              spanning(site).wrap(inputs.get(0)),
-              op.regions().stream()
-                  .map(
-                      branch ->
-                          Region.build(
-                              List.of(),
-                              (emitter, none) ->
-                                  emitter.wrap(
-                                      flatten(run(emitter, branch, arguments, site), parallel))))
-                  .toList()),
-          parallel);
-    }
-
-    private List<? extends Operand> loop(While loop, List<? extends Operand> inputs, Site site) {
-      List<? extends Operand> initial = inputs.subList(0, loop.stateSize());
-      BitSet parallel = parallelAmong(initial);
-      Function<List<Expr>, List<Operand>> arguments =
-          state ->
-              Stream.concat(
-                      regroup(state, parallel).stream(), inputs.stream().skip(loop.stateSize()))
-                  .toList();
-      Supplier<List<Operand>> sample =
-          () ->
-              arguments.apply(
-                  wrap(
-                      Operand.typesOf(flatten(initial, parallel)).stream()
-                          .map(Value::parameter)
-                          .toList()));
-      // A part of the state is parallel from the start if any turn makes it so.
-      for (int before = -1; before < parallel.cardinality(); ) {
-        before = parallel.cardinality();
-        List<Operand> state = sample.get();
-        literals.addAll(
-            IntStream.range(0, initial.size())
-                .filter(i -> isLiteral(initial.get(i)))
-                .mapToObj(state::get)
-                .toList());
-        parallel.or(probe(loop.body(), state, site));
-      }
-      if (!probe(loop.condition(), sample.get(), site).isEmpty()) {
-        return onEach(loop, inputs, site);
-      }
-      Emitter outer = spanning(site);
-      return regroup(
-          ControlFlow.loop(
-              outer,
-              outer.wrap(flatten(initial, parallel)),
-              types ->
-                  Region.build(
-                      types,
-                      (emitter, state) ->
-                          emitter.wrap(
-                              run(emitter, loop.condition(), arguments.apply(state), site))),
-              types ->
-                  Region.build(
-                      types,
-                      (emitter, state) ->
-                          emitter.wrap(
-                              flatten(
-                                  run(emitter, loop.body(), arguments.apply(state), site),
-                                  parallel)))),
-          parallel);
-    }
-  }
-
-  /** Emits one component's share of an op, with all that is in its regions. */
-  private final class OnComponent implements Emitter {
-    private final Emitter next;
-    private final int rank;
-
-    OnComponent(Emitter next, int rank) {
-      this.next = next;
-      this.rank = rank;
-    }
-
-    @Override
-    public List<? extends Operand> emit(Op op, List<? extends Operand> inputs, Site site) {
-      Site here = site.device().matches(name) ? site.on(components.get(rank)) : site;
-      UnaryOperator<Emitter> inner = emitter -> new OnComponent(emitter, rank);
-      if (op instanceof Call call) {
-        Graph gradient = call.gradient();
-        UnaryOperator<Graph> placed =
-            graph ->
-                Region.like(
-                        graph.parameters(), (emitter, in) -> inner.apply(emitter).inline(graph, in))
-                    .graph();
-        return next.emit(
-            new Call(placed.apply(call.callee()), gradient == null ? null : placed.apply(gradient)),
-            inputs,
-            here);
-      }
-      if (op instanceof Collective collective) {
-        return next.emit(
-            new Collective(collective.kind(), collective.timeoutSeconds(), rank), inputs, here);
-      }
-      return op.regions().isEmpty()
-          ? next.emit(op, inputs, here)
-          : ControlFlow.rewrite(next.at(here), op, inputs, inner);
     }
   }
 }

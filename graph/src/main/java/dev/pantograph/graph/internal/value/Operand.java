@@ -47,6 +47,11 @@ public interface Operand {
     throw invalidArgument("expected a tensor, but got a %s.", type());
   }
 
+  /** The most exact type that all of one or more operands have. */
+  static ValueType commonType(List<? extends Operand> operands) {
+    return typesOf(operands).stream().reduce(ValueType::join).orElseThrow();
+  }
+
   static List<ValueType> typesOf(List<? extends Operand> operands) {
     List<ValueType> types = new ArrayList<>(operands.size());
     for (Operand operand : operands) {

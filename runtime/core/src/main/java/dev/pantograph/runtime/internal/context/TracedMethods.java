@@ -30,7 +30,7 @@ public final class TracedMethods {
     Map<String, Method> bySignature = new LinkedHashMap<>();
     for (Class<?> owner : Members.hierarchy(type)) {
       Stream.of(owner.getDeclaredMethods())
-          .sorted(Comparator.comparing(Method::isBridge).thenComparing(Method::toString))
+          .sorted(Comparator.comparing(Method::isBridge).thenComparing(TracedMethods::signature))
           .forEach(method -> bySignature.putIfAbsent(signature(method), method));
     }
     return bySignature.values().stream().filter(method -> !method.isSynthetic()).toList();
