@@ -23,6 +23,7 @@ import dev.pantograph.tracing.RandomKey;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.TensorScope;
 import dev.pantograph.tracing.Variable;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
@@ -187,6 +188,57 @@ class GpuCostsTest {
     assertThat(held).allSatisfy(tensor -> assertThat(tensor.toFloatArray()).containsOnly(2));
     assertThatThrownBy(ended::toFloatArray).hasMessageContaining("TensorScope");
     assertThatThrownBy(() -> twice.apply(ended)).hasMessageContaining("TensorScope");
+  }
+
+  private static Tensor viaTheCpu(Tensor x) {
+    Tensor doubled = onDevice("GPU:0", () -> x.mul(2));
+    Tensor next = onDevice("CPU:0", () -> doubled.add(1));
+    return onDevice("GPU:0", () -> next.mul(doubled));
+  }
+
+  @Test
+  void aFunctionOnSeveralDevicesLeavesNoGarbageInAScope() {
+    Fn<Tensor, Tensor> function = context.jit(GpuCostsTest::viaTheCpu);
+    Runnable twice =
+        () -> {
+          try (TensorScope unused = TensorScope.open()) {
+            assertThat(function.apply(function.apply(ones(20, 20))).toFloatArray())
+                .containsOnly(156);
+          }
+        };
+    twice.run();
+    long live = context.liveBytes();
+    IntStream.range(0, 10).forEach(i -> twice.run());
+    assertThat(context.liveBytes()).isLessThanOrEqualTo(live);
+  }
+
+  @Test
+  void aFunctionOnSeveralDevicesFreesNothingThatOutlivesIt() {
+    Variable variable = Gpu.on(context, () -> Variable.of(zeros(20, 20)));
+    Fn<Tensor, Tensor> sixes = context.jit(GpuCostsTest::viaTheCpu);
+    Fn<Tensor, List<Tensor>> aliases =
+        context.jit(
+            x -> {
+              Tensor y = viaTheCpu(onDevice("CPU:0", () -> x.div(6)));
+              return List.of(y, y, onDevice("GPU:0", () -> y.reshape(-1)), x);
+            });
+    Fn<Tensor, Tensor> stores =
+        context.jit(
+            x -> {
+              variable.assign(onDevice("CPU:0", () -> viaTheCpu(x).mul(1)));
+              return x;
+            });
+    List<Tensor> held = new ArrayList<>();
+    for (int i = 0; i < 4; i++) {
+      try (TensorScope scope = TensorScope.open()) {
+        held.add(scope.keep(aliases.apply(sixes.apply(ones(20, 20))).get(i)));
+        assertThat(stores.apply(ones(20, 20)).shape()).isEqualTo(variable.shape());
+      }
+    }
+    held.add(variable);
+    List<Tensor> later = Stream.generate(() -> sixes.apply(zeros(20, 20))).limit(32).toList();
+    assertThat(later.get(31).toFloatArray()).containsOnly(0);
+    assertThat(held).allSatisfy(tensor -> assertThat(tensor.toFloatArray()).containsOnly(6));
   }
 
   @Test

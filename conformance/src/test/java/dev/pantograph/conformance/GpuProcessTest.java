@@ -18,6 +18,8 @@ import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.ParallelDevice;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.TensorScope;
+import dev.pantograph.tracing.Variable;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -126,6 +128,46 @@ class GpuProcessTest {
         .contains("8 bytes through the heap")
         .anyMatch(line -> line.endsWith("GPU:0 has 2000.0"))
         .anyMatch(line -> line.endsWith("GPU:1 has 2000.0"));
+  }
+
+  static final class TrainsOnTwo {
+    public static void main(String[] arguments) {
+      try (Context context = Gpu.options().build()) {
+        ParallelDevice parallel = ParallelDevice.create(context, "GPU:0", "GPU:1");
+        Variable weights = parallel.run(() -> Variable.of(zeros(300)));
+        Fn<Tensor, Tensor> step =
+            context.jit(
+                batch -> {
+                  Tensor shards = parallel.shard(batch);
+                  return parallel
+                      .unpack(
+                          parallel.run(
+                              () -> {
+                                weights.assignAdd(allReduce(shards.sum(0).mul(2)));
+                                return weights.sum();
+                              }))
+                      .get(1);
+                });
+        long live = 0;
+        for (int i = 0; i < 12; i++) {
+          live = i == 2 ? context.liveBytes() : live;
+          try (TensorScope unused = TensorScope.open()) {
+            System.out.println(step.apply(ones(4, 300)).floatValue() / 300);
+          }
+        }
+        System.out.println(Math.max(0, context.liveBytes() - live) + " bytes of garbage");
+      }
+    }
+
+    private TrainsOnTwo() {}
+  }
+
+  @Test
+  @Lengthy
+  void aDataParallelStepInAScopeLeavesNoGarbage() throws IOException, InterruptedException {
+    needPocl();
+    assertThat(new Child().with("POCL_DEVICES", "pthread pthread").run(TrainsOnTwo.class).lines())
+        .contains("96.0", "0 bytes of garbage");
   }
 
   static final class Fill {

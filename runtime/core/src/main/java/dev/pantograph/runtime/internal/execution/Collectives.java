@@ -72,6 +72,7 @@ public final class Collectives {
    * @param team null for a group that meets by its keys alone
    * @param combine how a member on a CPU would reduce the offers itself. If all would, they do, and
    *     none goes on until all have
+   * @param memory gets what this member makes on a GPU, if it is the one to combine the offers
    */
   Outcome join(
       Collective op,
@@ -79,7 +80,8 @@ public final class Collectives {
       Device device,
       Member.@Nullable Team team,
       int rank,
-      @Nullable Function<List<Datum>, Datum> combine) {
+      @Nullable Function<List<Datum>, Datum> combine,
+      CallMemory memory) {
     long size = scalar(given, 1);
     if (combine == null || size <= 0) {
       op.infer(given);
@@ -106,7 +108,7 @@ public final class Collectives {
       }
     }
     if (last) {
-      meeting.outcome.completeAsync(() -> settle(meeting), Runnable::run);
+      meeting.outcome.completeAsync(() -> settle(meeting, memory), Runnable::run);
     } else {
       await(meeting, rank, op);
     }
@@ -127,11 +129,11 @@ public final class Collectives {
     return ((HostArray) inputs.get(position).onHost()).getLong(0);
   }
 
-  private Map<Integer, Datum> settle(Meeting meeting) {
+  private Map<Integer, Datum> settle(Meeting meeting, CallMemory memory) {
     Contribution first = requireNonNull(meeting.offers.get(meeting.offers.firstKey()));
     for (Contribution offer : meeting.offers.values()) {
       if (!offer.combines() || !offer.fits(first)) {
-        return Contribution.settle(meeting.offers, host);
+        return Contribution.settle(meeting.offers, host, memory);
       }
     }
     meeting.readers.bulkRegister(meeting.offers.size());

@@ -55,7 +55,8 @@ record Contribution(
    * Each member's result, by rank. Values that are all on GPUs meet on the first of those, and
    * others on the host.
    */
-  static Map<Integer, Datum> settle(SortedMap<Integer, Contribution> byRank, Device host) {
+  static Map<Integer, Datum> settle(
+      SortedMap<Integer, Contribution> byRank, Device host, CallMemory memory) {
     List<Contribution> offers = List.copyOf(byRank.values());
     require(
         offers.stream().allMatch(offers.get(0)::fits),
@@ -63,13 +64,16 @@ record Contribution(
         offers);
     Device venue = offers.stream().allMatch(Contribution::isResident) ? offers.get(0).device : host;
     Emitter emitter =
-        (op, inputs, site) ->
-            venue.run(
-                op, inputs.stream().map(input -> venue.receive((Datum) input)).toList(), site);
+        (op, inputs, site) -> {
+          List<Datum> held =
+              inputs.stream().map(input -> memory.receive(venue, (Datum) input)).toList();
+          return memory.run(venue, venue.programFor(op, held, site), held);
+        };
     Iterator<Expr> results =
         results(
                 offers,
-                emitter.wrap(offers.stream().map(offer -> venue.receive(offer.value)).toList()))
+                emitter.wrap(
+                    offers.stream().map(offer -> memory.receive(venue, offer.value)).toList()))
             .iterator();
     Map<Integer, Datum> outcome = new HashMap<>();
     byRank.keySet().forEach(rank -> outcome.put(rank, (Datum) results.next().operand()));

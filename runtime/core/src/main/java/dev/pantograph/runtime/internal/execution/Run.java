@@ -21,6 +21,8 @@ public final class Run {
   private final SharedServices services;
   private final @Nullable Member member;
 
+  private final CallMemory memory = new CallMemory();
+
   /** Of the collectives whose members are all within this call. */
   private Member.@Nullable Team team;
 
@@ -37,11 +39,15 @@ public final class Run {
     return requireNonNull(CURRENT.get());
   }
 
-  List<Datum> perform(Program program, List<Datum> arguments) {
+  public CallMemory memory() {
+    return memory;
+  }
+
+  List<Datum> perform(Device device, Program program, List<Datum> arguments) {
     Run outer = CURRENT.get();
     CURRENT.set(this);
     try {
-      return program.run(arguments);
+      return memory.run(device, program, arguments);
     } finally {
       CURRENT.set(outer);
     }
@@ -54,8 +60,13 @@ public final class Run {
       Device device,
       @Nullable Function<List<Datum>, Datum> combine) {
     long size = ((HostArray) inputs.get(1).onHost()).getLong(0);
+    boolean withinCall = op.rank() != Collective.UNRANKED;
+    if (!withinCall) {
+      // Other calls may get the offer or the outcome, and outlast this one.
+      memory.keep(inputs.get(0));
+    }
     Member as =
-        op.rank() != Collective.UNRANKED
+        withinCall
             ? new Member(team(size), op.rank())
             : member != null && member.team().size == size ? member : null;
     return services
@@ -66,7 +77,8 @@ public final class Run {
             device,
             as == null ? null : as.team(),
             as != null ? as.rank() : services.devices().opened().indexOf(device),
-            combine);
+            combine,
+            withinCall ? memory : new CallMemory());
   }
 
   private synchronized Member.Team team(long size) {
@@ -81,7 +93,7 @@ public final class Run {
   public Datum receive(Device device, Datum value) {
     return device.holds(value)
         ? value
-        : copiesOf(value).computeIfAbsent(device, target -> target.receive(value));
+        : copiesOf(value).computeIfAbsent(device, target -> memory.receive(target, value));
   }
 
   List<Datum> receive(Device device, List<Datum> values) {

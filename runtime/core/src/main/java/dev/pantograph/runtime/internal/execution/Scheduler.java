@@ -59,7 +59,7 @@ public final class Scheduler {
 
   /** A whole graph on one device, which is handed every argument. */
   private static Schedule on(Device device, Graph graph) {
-    return new OnOneDevice(device, programOf(device, graph));
+    return new OnOneDevice(device, programOf(device, graph), InputRetention.mayKeep(graph));
   }
 
   /** It is compiled now, unless its arguments' types may vary. */

@@ -9,12 +9,10 @@ import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Call;
 import dev.pantograph.graph.internal.op.Collective;
-import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.runtime.PlacementPolicy;
-import dev.pantograph.runtime.internal.device.CompositeDevice;
 import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.device.DeviceRef;
 import dev.pantograph.runtime.internal.device.Executable;
@@ -22,9 +20,8 @@ import dev.pantograph.runtime.internal.device.FlightEvents;
 import dev.pantograph.runtime.internal.device.GenericFunction;
 import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.device.RecentlyUsed;
-import dev.pantograph.runtime.internal.execution.Member;
+import dev.pantograph.runtime.internal.execution.InputRetention;
 import dev.pantograph.runtime.internal.execution.OnOneDevice;
-import dev.pantograph.runtime.internal.execution.Run;
 import dev.pantograph.runtime.internal.execution.Schedule;
 import dev.pantograph.runtime.internal.execution.Scheduler;
 import dev.pantograph.runtime.internal.placement.Placement;
@@ -36,7 +33,6 @@ import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import dev.pantograph.tracing.internal.dispatch.Trace;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -74,7 +70,7 @@ public final class CompiledFunction implements Work {
   /**
    * A function that is one program of one device.
    *
-   * @param keeps see {@link ScopedCall#mayKeep}
+   * @param keeps see {@link InputRetention#mayKeep(Graph)}
    */
   private record Whole(Program program, boolean keeps, HostCalls calls) {}
 
@@ -178,7 +174,8 @@ public final class CompiledFunction implements Work {
           return whole.program().run(inputs, whole.calls());
         }
       }
-      return run(code, inputs, binding.member());
+      return new ScheduledCall(router, binding.member())
+          .run(code.schedule(), inputs, code.results());
     } catch (OutOfMemoryError full) {
       // Only here has the call let go of what it made, so that there is room for an exception.
       throw Limits.noRoom(
@@ -186,28 +183,6 @@ public final class CompiledFunction implements Work {
               + label
               + " holds at one time, such as a list or the steps of a loop's gradient");
     }
-  }
-
-  private List<TensorHandle> run(
-      Compiled code, List<TensorHandle> inputs, @Nullable Member member) {
-    Run run = new Run(router.services(), member);
-    Iterator<Datum> values = code.schedule().run(Handles.data(inputs, member), run).iterator();
-    List<TensorHandle> results = new ArrayList<>(code.results().size());
-    for (DeviceRef location : code.results()) {
-      results.add(wrap(location, values, run));
-    }
-    return Collections.unmodifiableList(results);
-  }
-
-  private TensorHandle wrap(DeviceRef location, Iterator<Datum> values, Run run) {
-    if (location instanceof CompositeDevice composite) {
-      return new PackedHandle(
-          router,
-          composite,
-          composite.devices().stream().map(device -> wrap(device, values, run)).toList());
-    }
-    Device device = (Device) location;
-    return Handles.wrap(router, device, run.receive(device, values.next()));
   }
 
   /**
@@ -261,12 +236,13 @@ public final class CompiledFunction implements Work {
 
   private Compiled onHost(CompileKey call, Program program, Graph graph) {
     Device host = router.devices().host();
+    boolean keeps = InputRetention.mayKeep(graph);
     return new Compiled(
         call,
-        new OnOneDevice(host, program),
+        new OnOneDevice(host, program, keeps),
         Collections.nCopies(graph.results().size(), host),
         List.of(),
-        new Whole(program, ScopedCall.mayKeep(graph), new HostCalls(host)));
+        new Whole(program, keeps, new HostCalls(host)));
   }
 
   private CompileKey opened(CompileKey call) {
@@ -364,8 +340,7 @@ public final class CompiledFunction implements Work {
                 && !one.device().isHost()
                 && placed.graph().parameters().size() == call.types().size()
                 && placed.results().stream().allMatch(one.device()::equals)
-            ? new Whole(
-                one.program(), ScopedCall.mayKeep(placed.graph()), new HostCalls(one.device()))
+            ? new Whole(one.program(), one.keeps(), new HostCalls(one.device()))
             : null;
     compileCount.incrementAndGet();
     return new Compiled(call, schedule, placed.results(), placed.copies(), whole);

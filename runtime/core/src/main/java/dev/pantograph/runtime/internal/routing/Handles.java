@@ -34,21 +34,22 @@ final class Handles {
   /** The values, where they lie. A packed handle gives one for each of its components. */
   static List<Datum> data(List<TensorHandle> operands, @Nullable Member member) {
     List<Datum> data = new ArrayList<>(operands.size());
-    addData(operands, member, data);
+    for (TensorHandle operand : operands) {
+      addData(operand, member, data);
+    }
     return data;
   }
 
-  private static void addData(
-      List<TensorHandle> operands, @Nullable Member member, List<Datum> data) {
-    for (int i = 0; i < operands.size(); i++) {
-      TensorHandle ready = settle(operands.get(i));
-      if (ready instanceof PackedHandle packed) {
-        addData(packed.components, member, data);
-      } else if (ready instanceof GroupHandle group && member != null) {
-        data.add(member.valueOf(group));
-      } else {
-        data.add(datum(ready));
+  static void addData(TensorHandle operand, @Nullable Member member, List<Datum> data) {
+    TensorHandle ready = settle(operand);
+    if (ready instanceof PackedHandle packed) {
+      for (int i = 0; i < packed.components.size(); i++) {
+        addData(packed.components.get(i), member, data);
       }
+    } else if (ready instanceof GroupHandle group && member != null) {
+      data.add(member.valueOf(group));
+    } else {
+      data.add(datum(ready));
     }
   }
 

@@ -1,21 +1,16 @@
 package dev.pantograph.runtime.internal.routing;
 
 import dev.pantograph.graph.PantographException;
-import dev.pantograph.graph.internal.ir.Graph;
-import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Site;
-import dev.pantograph.graph.internal.op.Binary;
-import dev.pantograph.graph.internal.op.Collective;
 import dev.pantograph.graph.internal.op.Constant;
 import dev.pantograph.graph.internal.op.ListOp;
 import dev.pantograph.graph.internal.op.Op;
-import dev.pantograph.graph.internal.op.Opaque;
-import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.DeviceDatum;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.device.Program;
+import dev.pantograph.runtime.internal.execution.InputRetention;
 import dev.pantograph.tracing.internal.dispatch.Lifetime;
 import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.ScopedHandle;
@@ -72,31 +67,6 @@ final class ScopedCall implements Program.Caller<Datum, TensorHandle> {
     return needed && Handles.areOnHost(inputs);
   }
 
-  /**
-   * Whether an op may refer to an input's memory after it has run, other than through a tensor that
-   * it gives.
-   */
-  static boolean mayKeep(Op op) {
-    return op == VariableOp.ASSIGN
-        || op instanceof Opaque
-        || op instanceof Collective
-        || op.regions().stream().anyMatch(ScopedCall::mayKeepWithin);
-  }
-
-  static boolean mayKeep(Graph graph) {
-    return mayKeepWithin(graph)
-        || !graph.results().stream().allMatch(result -> result.type() instanceof TensorType);
-  }
-
-  private static boolean mayKeepWithin(Graph graph) {
-    return graph.nodes().stream().anyMatch(node -> mayKeep(node.op()) && !assignsWhatIsNew(node));
-  }
-
-  private static boolean assignsWhatIsNew(Node node) {
-    Node maker = node.op() == VariableOp.ASSIGN ? node.input(1).node() : null;
-    return maker != null && maker.op() instanceof Binary;
-  }
-
   static List<TensorHandle> ofFunction(
       Router router, Device device, Program program, boolean keeps, List<TensorHandle> inputs) {
     return new ScopedCall(router, device, false).run(inputs, keeps, arguments -> program);
@@ -104,7 +74,7 @@ final class ScopedCall implements Program.Caller<Datum, TensorHandle> {
 
   static List<TensorHandle> ofOp(
       Router router, Device device, Op op, List<TensorHandle> inputs, Site site) {
-    boolean keeps = mayKeep(op) || op instanceof ListOp;
+    boolean keeps = InputRetention.mayKeep(op) || op instanceof ListOp;
     try {
       return new ScopedCall(router, device, !keeps && !op.isStateful() && !(op instanceof Constant))
           .run(inputs, keeps, arguments -> device.programFor(op, arguments, site));
