@@ -1,6 +1,5 @@
 package dev.pantograph.runtime.internal.cpu;
 
-
 import dev.pantograph.compiler.internal.kernel.Pairing;
 import dev.pantograph.graph.internal.Limits;
 import dev.pantograph.graph.internal.op.Reduction;
