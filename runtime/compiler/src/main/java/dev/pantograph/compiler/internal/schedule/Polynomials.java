@@ -170,8 +170,10 @@ final class Polynomials {
     Quantity shifted = x.multiplyAdd(x.like(1 / Math.log(2)), x.like(rounder + offset));
     Quantity n = shifted.sub(x.like(rounder + offset));
     Quantity r = n.multiplyAdd(x.like(-ln2Low), n.multiplyAdd(x.like(-ln2High), x));
+    Quantity square = r.mul(r);
     return new Reduced(
-        shifted.toBits(), r.polynomial(single ? EXP_SINGLE : EXP_DOUBLE).multiplyAdd(r.mul(r), r));
+        shifted.toBits(),
+        r.polynomialInPairs(square, single ? EXP_SINGLE : EXP_DOUBLE).multiplyAdd(square, r));
   }
 
   /** The power of two with this biased exponent. Any higher bits are shifted out. */

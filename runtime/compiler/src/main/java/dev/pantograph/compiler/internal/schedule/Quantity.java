@@ -114,4 +114,20 @@ record Quantity(KernelWriter code, Term term, boolean hasFma) {
   Quantity shiftRight(int bits) {
     return of(term.shift(-bits));
   }
+
+  /**
+   * The same by pairs of terms, which halves the longest chain of dependent steps. It rounds a
+   * little more, so it suits a polynomial that is only a correction.
+   */
+  Quantity polynomialInPairs(Quantity square, double[] coefficients) {
+    int last = coefficients.length - 1;
+    Quantity sum =
+        last % 2 == 0
+            ? like(coefficients[last])
+            : multiplyAdd(like(coefficients[last]), like(coefficients[last - 1]));
+    for (int i = (last & -2) - 2; i >= 0; i -= 2) {
+      sum = sum.multiplyAdd(square, multiplyAdd(like(coefficients[i + 1]), like(coefficients[i])));
+    }
+    return sum;
+  }
 }
