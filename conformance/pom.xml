@@ -140,6 +140,8 @@
           <plugin>
             <artifactId>maven-dependency-plugin</artifactId>
             <configuration>
+              <!-- Jazzer scans every class, and Kotlin's compiler would fill its small heap. -->
+              <excludeGroupIds>org.jetbrains.kotlin</excludeGroupIds>
               <outputFile>${project.build.directory}/stress-classpath.txt</outputFile>
             </configuration>
             <executions>
