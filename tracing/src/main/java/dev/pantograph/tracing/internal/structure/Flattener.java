@@ -14,6 +14,7 @@ import dev.pantograph.tracing.internal.dispatch.ForeignType;
 import dev.pantograph.tracing.internal.dispatch.ListHandle;
 import dev.pantograph.tracing.internal.frame.RecordShape;
 import dev.pantograph.tracing.internal.frame.Symbol;
+import dev.pantograph.tracing.internal.guard.Snapshots;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -28,19 +29,7 @@ import org.jspecify.annotations.Nullable;
 /** Takes the tensors out of values, in a fixed order, and notes where each was. */
 public final class Flattener {
   private static final Set<Class<?>> VALUE_CLASSES =
-      Set.of(
-          Boolean.class,
-          Byte.class,
-          Character.class,
-          Short.class,
-          Integer.class,
-          Long.class,
-          Float.class,
-          Double.class,
-          String.class,
-          Shape.class,
-          TensorSpec.class,
-          DeviceName.class);
+      Set.of(Shape.class, TensorSpec.class, DeviceName.class);
 
   private final List<Tensor> tensors = new ArrayList<>();
   private final List<Place> places = new ArrayList<>();
@@ -76,7 +65,10 @@ public final class Flattener {
           place,
           new Structure.Primitive(symbol.primitiveFor(place.rawType())));
     }
-    if (value == null || value instanceof Enum<?> || VALUE_CLASSES.contains(value.getClass())) {
+    if (value == null
+        || value instanceof Enum<?>
+        || Snapshots.isValue(value)
+        || VALUE_CLASSES.contains(value.getClass())) {
       return new Structure.Fixed(value);
     }
     if (value instanceof Map<?, ?> map) {

@@ -102,36 +102,26 @@ record TileMultiplier(ProductCode code, ProductCode.Tiles tiles, Matrices right)
     int mask = adds ? -1 : 0;
     for (int column = 0; column < width; column += tile) {
       int used = Math.min(tile, width - column);
-      if (height == kernel.rows() && used == tile) {
-        kernel
-            .code()
-            .run(
-                panels.left,
-                source,
-                first + column * pitch(depth),
-                depth,
-                adds ? out : identities,
-                mask,
-                out,
-                corner + column,
-                stride,
-                0);
-      } else {
-        Blocks.copy(out, corner + column, stride, 1, panels.edge, 0, tile, adds ? height : 0, used);
-        kernel
-            .code()
-            .run(
-                panels.left,
-                source,
-                first + column * pitch(depth),
-                depth,
-                adds ? panels.edge : identities,
-                mask,
-                panels.edge,
-                0,
-                tile,
-                0);
-        Blocks.copy(panels.edge, 0, tile, 1, out, corner + column, stride, height, used);
+      boolean whole = height == kernel.rows() && used == tile;
+      Object target = whole ? out : panels.edge;
+      if (!whole && adds) {
+        Blocks.copy(out, corner + column, stride, 1, target, 0, tile, height, used);
+      }
+      kernel
+          .code()
+          .run(
+              panels.left,
+              source,
+              first + column * pitch(depth),
+              depth,
+              adds ? target : identities,
+              mask,
+              target,
+              whole ? corner + column : 0,
+              whole ? stride : tile,
+              0);
+      if (!whole) {
+        Blocks.copy(target, 0, tile, 1, out, corner + column, stride, height, used);
       }
     }
   }
