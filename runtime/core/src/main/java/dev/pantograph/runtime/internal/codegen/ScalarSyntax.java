@@ -22,6 +22,7 @@ import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 import org.objectweb.asm.Label;
+import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.commons.GeneratorAdapter;
 import org.objectweb.asm.commons.Method;
@@ -78,11 +79,7 @@ final class ScalarSyntax implements Syntax {
   @Override
   public void apply(Elementwise op, DType operand, List<Integer> operands) {
     if (op instanceof Select) {
-      code.loadLocal(operands.get(0));
-      choose(
-          label -> code.ifZCmp(GeneratorAdapter.NE, label),
-          () -> code.loadLocal(operands.get(1)),
-          () -> code.loadLocal(operands.get(2)));
+      select(operand, operands);
     } else {
       Runnable direct = onStack(op, operand);
       if (direct == null) {
@@ -211,6 +208,32 @@ final class ScalarSyntax implements Syntax {
       case MIN -> () -> callMath("min", dtype, 2);
       case POW, ATAN2, FLOOR_DIV, FLOOR_MOD, TRUNCATE_DIV, TRUNCATE_MOD -> null;
     };
+  }
+
+  /**
+   * Floats are chosen as their bits, for which C2 has a conditional move that cannot be
+   * mispredicted.
+   */
+  private void select(DType dtype, List<Integer> operands) {
+    Type type = valueType(dtype);
+    if (dtype.isFloating()) {
+      type = type.getSize() == 1 ? Type.INT_TYPE : Type.LONG_TYPE;
+    }
+    for (int operand : operands.subList(1, 3)) {
+      code.loadLocal(operand);
+      if (dtype.isFloating()) {
+        reinterpret(dtype);
+      }
+    }
+    Label holds = code.newLabel();
+    code.loadLocal(operands.get(0));
+    code.ifZCmp(GeneratorAdapter.NE, holds);
+    code.swap(type, type);
+    code.mark(holds);
+    code.visitInsn(type.getSize() == 1 ? Opcodes.POP : Opcodes.POP2);
+    if (dtype.isFloating()) {
+      reinterpret(type.getSize() == 1 ? DType.INT32 : DType.INT64);
+    }
   }
 
   private void compare(Compare op, DType dtype) {
