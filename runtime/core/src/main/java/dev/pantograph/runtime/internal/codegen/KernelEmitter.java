@@ -28,6 +28,13 @@ final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
   /** How many turns of a kernel's loops share one look at whether the call is cancelled. */
   private static final int TURNS_PER_POLL = 1 << 10;
 
+  /**
+   * A kernel that calls loops and has more scalars than this reads its integers where it uses them.
+   * C2 would otherwise spend seconds on finding registers for them all, and compile nothing else
+   * meanwhile.
+   */
+  private static final int MAX_UNPACKED = 32;
+
   private static final int ARRAYS = 0;
   private static final int ARGUMENTS = 1;
   private static final int LOOPS = 2;
@@ -42,6 +49,9 @@ final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
 
   private final Map<Term.Var, Integer> locals = new HashMap<>();
   private final List<Stmt.Call> calls = new ArrayList<>();
+
+  /** The position of each scalar that stays among the arguments. */
+  private final Map<Term.Var, Integer> packed = new HashMap<>();
 
   /**
    * The local variables of the arguments for a call, and of the turns that are left until the next
@@ -88,8 +98,13 @@ final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
     }
     kernel.arrays().stream().filter(touched::contains).forEach(this::unpack);
     int position = kernel.arrays().size();
+    boolean crowded = longestCall > 0 && kernel.scalars().size() > MAX_UNPACKED;
     for (Term.Var scalar : kernel.scalars()) {
-      position = unpack(scalar, position);
+      if (crowded && scalar.dtype() == DType.INT32) {
+        packed.put(scalar, position++);
+      } else {
+        position = unpack(scalar, position);
+      }
     }
     if (longestCall > 0) {
       code.push(longestCall);
@@ -350,6 +365,11 @@ final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
 
   @Override
   public Type variable(Term.Var term) {
+    Integer position = packed.get(term);
+    if (position != null) {
+      pushArgument(position);
+      return Type.INT_TYPE;
+    }
     if (term.equals(Kernel.FIRST_SITE)) {
       code.push(0);
     } else if (PARAMETERS.contains(term)) {
