@@ -41,12 +41,6 @@ public final class Warmer {
   /** Code that still allocates after this many probes never will stop, and its plain tier stays. */
   private static final int MAX_PROBES = 5000;
 
-  /**
-   * Races that are still undecided this long after the last one began are lost: C2 has had its
-   * time.
-   */
-  private static final long RACE_NANOS = TimeUnit.SECONDS.toNanos(3);
-
   private static final Object LOCK = new Object();
 
   // Guarded by LOCK.
@@ -55,8 +49,7 @@ public final class Warmer {
   private static int waiters;
   private static volatile boolean suspended;
 
-  /** Only the thread uses it. */
-  private static long lastRaceBegan;
+  private static final RaceDeadline RACE_DEADLINE = new RaceDeadline();
 
   private Warmer() {}
 
@@ -196,11 +189,11 @@ public final class Warmer {
   /** An undecided race goes to the back of the queue, so that all of them wait for C2 together. */
   private static void advance(Race race, Job job, Runnable dropped) {
     if (!race.hasBegun()) {
-      lastRaceBegan = System.nanoTime();
+      RACE_DEADLINE.restart();
     }
     if (race.advance()) {
       job.install().run();
-    } else if (System.nanoTime() - lastRaceBegan < RACE_NANOS) {
+    } else if (!RACE_DEADLINE.hasPassed()) {
       LockSupport.parkNanos(PAUSE_NANOS);
       submit(new Request(() -> job, dropped));
     }
