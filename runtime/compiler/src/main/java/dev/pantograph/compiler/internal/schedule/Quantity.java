@@ -116,8 +116,8 @@ record Quantity(KernelWriter code, Term term, boolean hasFma) {
   }
 
   /**
-   * The same by pairs of terms, which halves the longest chain of dependent steps. It rounds a
-   * little more, so it suits a polynomial that is only a correction.
+   * Like {@link #polynomial}, but by pairs of terms, which halves the longest chain of dependent
+   * steps. It rounds a little more, so it suits a polynomial that is only a correction.
    */
   Quantity polynomialInPairs(Quantity square, double[] coefficients) {
     int last = coefficients.length - 1;
