@@ -18,6 +18,7 @@
   </licenses>
 
   <modules>
+    <module>build-tools</module>
     <module>proto</module>
     <module>graph</module>
     <module>tracing</module>
@@ -217,6 +218,32 @@
           <groupId>org.codehaus.mojo</groupId>
           <artifactId>exec-maven-plugin</artifactId>
           <version>3.6.4</version>
+          <!-- In each published module that names this plugin. RecordMethods says why. -->
+          <executions>
+            <execution>
+              <id>record-methods</id>
+              <phase>process-classes</phase>
+              <goals>
+                <goal>java</goal>
+              </goals>
+              <configuration>
+                <skip>${unpublished}</skip>
+                <mainClass>dev.pantograph.buildtools.internal.RecordMethods</mainClass>
+                <arguments>
+                  <argument>${project.build.outputDirectory}</argument>
+                </arguments>
+                <includeProjectDependencies>false</includeProjectDependencies>
+                <includePluginDependencies>true</includePluginDependencies>
+              </configuration>
+            </execution>
+          </executions>
+          <dependencies>
+            <dependency>
+              <groupId>dev.pantograph</groupId>
+              <artifactId>pantograph-build-tools</artifactId>
+              <version>${project.version}</version>
+            </dependency>
+          </dependencies>
         </plugin>
         <plugin>
           <artifactId>maven-dependency-plugin</artifactId>
