@@ -7,8 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  * pattern.
  */
 public final class DeviceName {
-  private static final String NAME = "([A-Za-z][A-Za-z0-9_]*|\\*)";
-  private static final String NUMBER = "([0-9]{1,9}|\\*)";
+
+  private static final int MAX_DIGITS = 9;
 
   /** In printing order. */
   private enum Field {
@@ -26,25 +25,40 @@ public final class DeviceName {
     REPLICA,
     TASK,
     TYPE,
-    ID
-  }
+    ID;
 
-  /** One way to write a part of a name; each of its groups fills one field. */
-  private record Part(Pattern pattern, List<Field> fields) {
-    Part(String pattern, Field... fields) {
-      this(Pattern.compile(pattern), List.of(fields));
+    boolean isNumber() {
+      return this != JOB && this != TYPE;
+    }
+
+    /** A star, a number, or an identifier in ASCII, as the field requires. */
+    boolean allows(String word) {
+      boolean valid = !word.isEmpty() && (!isNumber() || word.length() <= MAX_DIGITS);
+      for (int i = 0; i < word.length(); i++) {
+        char c = word.charAt(i);
+        boolean digit = c >= '0' && c <= '9';
+        boolean letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+        valid &= isNumber() ? digit : letter || (i > 0 && (digit || c == '_'));
+      }
+      return valid || word.equals("*");
     }
   }
 
-  private static final Pattern LOCAL =
-      Pattern.compile("(?!job:|replica:|task:)" + NAME + ":" + NUMBER);
-  private static final List<Part> PARTS =
-      List.of(
-          new Part("job:" + NAME, Field.JOB),
-          new Part("replica:" + NUMBER, Field.REPLICA),
-          new Part("task:" + NUMBER, Field.TASK),
-          new Part("device:" + NAME + "(?::" + NUMBER + ")?", Field.TYPE, Field.ID),
-          new Part("(cpu|gpu|CPU|GPU):" + NUMBER, Field.TYPE, Field.ID));
+  /** The fields that follow each first word of a part of a name. */
+  private static final Map<String, List<Field>> FIELDS_AFTER =
+      Map.of(
+          "job",
+          List.of(Field.JOB),
+          "replica",
+          List.of(Field.REPLICA),
+          "task",
+          List.of(Field.TASK),
+          "device",
+          List.of(Field.TYPE, Field.ID));
+
+  /** The types that need no {@code device:} before them, and may be in lower case. */
+  private static final Set<String> SHORT_TYPES = Set.of("cpu", "gpu", "CPU", "GPU");
+
   private static final DeviceName ANY = new DeviceName(Map.of());
 
   private final Map<Field, String> fields;
@@ -68,7 +82,7 @@ public final class DeviceName {
     if (name.isEmpty() || name.equals("/")) {
       return ANY;
     }
-    String full = LOCAL.matcher(name).matches() ? "/device:" + name : name;
+    String full = isLocal(name) ? "/device:" + name : name;
     Map<Field, String> fields = new EnumMap<>(Field.class);
     boolean valid = full.startsWith("/");
     for (String part : full.substring(1).split("/", -1)) {
@@ -80,24 +94,33 @@ public final class DeviceName {
         name);
     fields.computeIfPresent(
         Field.TYPE,
-        (field, type) -> type.matches("cpu|gpu") ? type.toUpperCase(Locale.ROOT) : type);
+        (field, type) -> SHORT_TYPES.contains(type) ? type.toUpperCase(Locale.ROOT) : type);
     return new DeviceName(fields);
   }
 
+  private static boolean isLocal(String name) {
+    String[] words = name.split(":", -1);
+    return words.length == 2
+        && (words[0].equals("device") || !FIELDS_AFTER.containsKey(words[0]))
+        && Field.TYPE.allows(words[0])
+        && Field.ID.allows(words[1]);
+  }
+
   private static boolean parsePart(String text, Map<Field, String> fields) {
-    for (Part part : PARTS) {
-      Matcher match = part.pattern().matcher(text);
-      if (match.matches()) {
-        for (int group = 1; group <= match.groupCount(); group++) {
-          String value = match.group(group);
-          if (value != null && !value.equals("*")) {
-            fields.put(part.fields().get(group - 1), value.replaceFirst("^0+(?=.)", ""));
-          }
-        }
-        return true;
+    String[] words = text.split(":", -1);
+    if (words.length == 2 && SHORT_TYPES.contains(words[0])) {
+      return parsePart("device:" + text, fields);
+    }
+    List<Field> named = FIELDS_AFTER.getOrDefault(words[0], List.of());
+    boolean valid = words.length > 1 && words.length <= named.size() + 1;
+    for (int i = 1; valid && i < words.length; i++) {
+      Field field = named.get(i - 1);
+      valid = field.allows(words[i]);
+      if (valid && !words[i].equals("*")) {
+        fields.put(field, field.isNumber() ? Integer.valueOf(words[i]).toString() : words[i]);
       }
     }
-    return false;
+    return valid;
   }
 
   /** Whether {@code other} has every field that this name sets, with the same value. */
