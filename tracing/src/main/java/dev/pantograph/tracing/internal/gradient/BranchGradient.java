@@ -9,6 +9,7 @@ import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.value.Operand;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
@@ -72,8 +73,18 @@ final class BranchGradient implements RegionGradient {
   }
 
   @Override
+  public boolean accumulates(int input) {
+    return input > 0;
+  }
+
+  @Override
   public List<@Nullable Expr> apply(
-      Emitter emitter, List<@Nullable Expr> upstream, IntPredicate wanted) {
+      Emitter emitter,
+      List<@Nullable Expr> upstream,
+      IntPredicate wanted,
+      Map<Integer, Expr> totals) {
+    Map<Integer, Expr> starts = new HashMap<>();
+    totals.forEach((input, total) -> starts.put(input - 1, total));
     SortedMap<Integer, Expr> seeds = Linearization.present(upstream);
     List<Integer> reached =
         branches.stream()
@@ -91,9 +102,9 @@ final class BranchGradient implements RegionGradient {
                         (inner, none) -> {
                           Linearization.Pass pass =
                               branches.get(b).pass(inner, arguments, saved.get(b));
-                          Map<Integer, Expr> gradients = pass.gradients(seeds);
+                          Map<Integer, Cotangent> sums = pass.sums(seeds, starts);
                           return reached.stream()
-                              .map(i -> gradients.computeIfAbsent(i, pass::zerosFor))
+                              .map(i -> result(pass, sums.get(i), i, starts.containsKey(i)))
                               .toList();
                         }))
             .toList();
@@ -103,5 +114,13 @@ final class BranchGradient implements RegionGradient {
     IntStream.range(0, reached.size())
         .forEach(i -> gradients.set(1 + reached.get(i), results.get(i)));
     return gradients;
+  }
+
+  /** A total stays as wide as it is. */
+  private Expr result(
+      Linearization.Pass pass, @Nullable Cotangent sum, int argument, boolean isTotal) {
+    return sum == null
+        ? pass.zerosFor(argument)
+        : isTotal ? sum.total() : sum.finish(arguments.get(argument).type());
   }
 }

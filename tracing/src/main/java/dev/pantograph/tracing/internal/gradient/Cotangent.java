@@ -23,6 +23,12 @@ final class Cotangent {
   /** They wait for a dense term, so as to be added into that and not into zeros. */
   private final List<Patch> patches = new ArrayList<>();
 
+  /**
+   * What the earlier turns of an enclosing loop gave. A branch or a loop adds its own terms into
+   * that, since a sum of its own would cost a whole tensor for each row that it looked up.
+   */
+  private @Nullable Expr carried;
+
   static Expr add(Expr sum, Expr term) {
     return Numerics.add(Precision.widened(sum), Precision.widened(term));
   }
@@ -33,6 +39,17 @@ final class Cotangent {
 
   void add(Patch patch) {
     patches.add(patch);
+  }
+
+  void carry(Expr total) {
+    carried = total;
+  }
+
+  /** Hands over what it carries, if anything. */
+  @Nullable Expr takeCarried() {
+    Expr total = carried;
+    carried = null;
+    return total;
   }
 
   boolean hasPatches() {
@@ -49,6 +66,10 @@ final class Cotangent {
 
   /** The sum so far, which may be wider than its value. */
   Expr total() {
+    Expr earlier = takeCarried();
+    if (earlier != null) {
+      add(earlier);
+    }
     patches.forEach(patch -> dense = patch.addedTo(dense));
     patches.clear();
     return requireNonNull(dense);

@@ -147,17 +147,20 @@ final class Linearization {
     /** From cotangents by result to cotangents by parameter. */
     SortedMap<Integer, Expr> gradients(Map<Integer, Expr> upstream) {
       SortedMap<Integer, Expr> gradients = new TreeMap<>();
-      sums(upstream).forEach((i, sum) -> gradients.put(i, sum.finish(parameters.get(i).type())));
+      sums(upstream, Map.of())
+          .forEach((i, sum) -> gradients.put(i, sum.finish(parameters.get(i).type())));
       return gradients;
     }
 
-    /** The same, but open to further terms. */
-    SortedMap<Integer, Cotangent> sums(Map<Integer, Expr> upstream) {
+    /** The same, but not yet finished. The sums of some parameters start from {@code totals}. */
+    SortedMap<Integer, Cotangent> sums(Map<Integer, Expr> upstream, Map<Integer, Expr> totals) {
+      Map<Operand, Expr> starts = new HashMap<>();
+      totals.forEach((i, total) -> starts.put(parameters.get(i), emitter.wrap(total.operand())));
       Map<Operand, Expr> seeds = new HashMap<>();
       upstream.forEach(
           (result, cotangent) ->
               seeds.merge(results.get(result), emitter.wrap(cotangent.operand()), Numerics::add));
-      Map<Operand, Cotangent> found = tape.sums(emitter, seeds, parameters);
+      Map<Operand, Cotangent> found = tape.sums(emitter, seeds, parameters, starts);
       SortedMap<Integer, Cotangent> sums = new TreeMap<>();
       IntStream.range(0, parameters.size())
           .filter(i -> found.containsKey(parameters.get(i)))

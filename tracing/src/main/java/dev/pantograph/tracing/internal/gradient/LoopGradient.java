@@ -1,5 +1,7 @@
 package dev.pantograph.tracing.internal.gradient;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.build.ControlFlow;
 import dev.pantograph.graph.internal.build.Region;
@@ -104,8 +106,16 @@ final class LoopGradient implements RegionGradient {
   }
 
   @Override
+  public boolean accumulates(int input) {
+    return input >= stateSize;
+  }
+
+  @Override
   public List<@Nullable Expr> apply(
-      Emitter emitter, List<@Nullable Expr> upstream, IntPredicate wanted) {
+      Emitter emitter,
+      List<@Nullable Expr> upstream,
+      IntPredicate wanted,
+      Map<Integer, Expr> totals) {
     SortedMap<Integer, Expr> seeds = Linearization.present(upstream);
     List<Integer> carried =
         reachedFrom(seeds.keySet()).stream().filter(i -> i < stateSize || wanted.test(i)).toList();
@@ -114,7 +124,12 @@ final class LoopGradient implements RegionGradient {
     List<Expr> primals = emitter.wrap(Expr.operands(arguments(finals)));
     int firstCotangent = initial.size();
     for (int i : carried) {
-      Expr start = seeds.containsKey(i) ? seeds.get(i) : Numerics.zerosLike(primals.get(i));
+      Expr start =
+          seeds.containsKey(i)
+              ? seeds.get(i)
+              : totals.containsKey(i)
+                  ? emitter.wrap(totals.get(i).operand())
+                  : Numerics.zerosLike(primals.get(i));
       initial.add(i < stateSize ? start : Precision.widened(start));
     }
     List<Expr> results =
@@ -156,17 +171,15 @@ final class LoopGradient implements RegionGradient {
     SortedMap<Integer, Expr> cotangents = new TreeMap<>();
     carried.forEach(i -> cotangents.put(i, state.get(next.size() + cotangents.size())));
     Linearization.Pass pass = body.pass(emitter, invariants, saved);
-    Map<Integer, Cotangent> sums = pass.sums(cotangents.headMap(stateSize));
+    Map<Integer, Cotangent> sums =
+        pass.sums(cotangents.headMap(stateSize), cotangents.tailMap(stateSize));
     cotangents.forEach(
         (i, soFar) -> {
           Cotangent sum = sums.get(i);
           if (i < stateSize) {
             next.add(sum == null ? pass.zerosFor(i) : sum.finish(soFar.type()));
-          } else if (sum == null) {
-            next.add(soFar);
           } else {
-            sum.add(soFar);
-            next.add(sum.total());
+            next.add(requireNonNull(sum).total());
           }
         });
     return next;

@@ -157,14 +157,17 @@ public final class Tape {
   public Map<Operand, Expr> backward(
       Emitter emitter, Map<Operand, Expr> seeds, List<? extends Operand> sources) {
     Map<Operand, Expr> finished = new HashMap<>();
-    sums(emitter, seeds, sources)
+    sums(emitter, seeds, sources, Map.of())
         .forEach((source, sum) -> finished.put(source, sum.finish(source.type())));
     return finished;
   }
 
-  /** The same, but open to further terms. */
+  /** The same, but not yet finished. The sums of some sources start from {@code totals}. */
   Map<Operand, Cotangent> sums(
-      Emitter emitter, Map<Operand, Expr> seeds, List<? extends Operand> sources) {
+      Emitter emitter,
+      Map<Operand, Expr> seeds,
+      List<? extends Operand> sources,
+      Map<Operand, Expr> totals) {
     Set<Operand> relevant =
         sources.stream()
             .filter(this::watches)
@@ -179,6 +182,7 @@ public final class Tape {
     Map<Operand, Cotangent> cotangents = new HashMap<>();
     seeds.forEach((seeded, seed) -> sumFor(representative.apply(seeded), cotangents).add(seed));
     cotangents.keySet().retainAll(relevant);
+    totals.forEach((source, total) -> sumFor(source, cotangents).carry(total));
     for (int i = entries.size() - 1; i >= 0; i--) {
       Entry entry = entries.get(i);
       IntPredicate wanted = input -> relevant.contains(entry.inputs().get(input));
@@ -240,15 +244,40 @@ public final class Tape {
       Cotangent sum = cotangents.get(output);
       upstream.add(sum == null ? null : there.wrap(sum.finish(output.type()).operand()));
     }
-    List<@Nullable Expr> gradients = entry.backward().apply(there, upstream, wanted);
+    Map<Integer, Expr> totals = takeTotals(entry, cotangents);
+    List<@Nullable Expr> gradients =
+        entry.backward() instanceof RegionGradient region
+            ? region.apply(there, upstream, wanted, totals)
+            : entry.backward().apply(there, upstream, wanted);
     for (int input = 0; input < gradients.size(); input++) {
       Expr gradient = gradients.get(input);
-      if (gradient != null && wanted.test(input)) {
+      if (totals.containsKey(input)) {
+        sumFor(entry.inputs().get(input), cotangents)
+            .carry(gradient != null ? gradient : totals.get(input));
+      } else if (gradient != null && wanted.test(input)) {
         Operand operand = entry.inputs().get(input);
         sumFor(operand, cotangents)
             .add(Cotangent.refined(returned(emitter, gradient, operand), operand.type()));
       }
     }
+  }
+
+  /** The totals that a branch or a loop is to add to, by the positions of its inputs. */
+  private static Map<Integer, Expr> takeTotals(Entry entry, Map<Operand, Cotangent> cotangents) {
+    Map<Integer, Expr> totals = new HashMap<>();
+    for (int input = 0; input < entry.inputs().size(); input++) {
+      Cotangent sum = cotangents.get(entry.inputs().get(input));
+      Expr total =
+          sum != null
+                  && entry.backward() instanceof RegionGradient region
+                  && region.accumulates(input)
+              ? sum.takeCarried()
+              : null;
+      if (total != null) {
+        totals.put(input, total);
+      }
+    }
+    return totals;
   }
 
   /** Undoes the copy or broadcast by which an input reached its op's device. */
