@@ -15,6 +15,7 @@ import dev.pantograph.graph.internal.op.Composite;
 import dev.pantograph.graph.internal.op.Conditional;
 import dev.pantograph.graph.internal.op.Constant;
 import dev.pantograph.graph.internal.op.Identity;
+import dev.pantograph.graph.internal.op.ListOp;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.Reduce;
@@ -26,10 +27,12 @@ import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -40,6 +43,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Simplifier implements Emitter {
   private record Computation(Op op, List<Value> inputs, DeviceName device) {}
+
+  private static final Set<ListOp.Kind> BLANK_LISTS =
+      EnumSet.of(ListOp.Kind.EMPTY, ListOp.Kind.RESERVE, ListOp.Kind.ZEROS_LIKE);
 
   private final GraphBuilder builder = new GraphBuilder();
   private final Map<Computation, List<Value>> computed = new HashMap<>();
@@ -137,7 +143,8 @@ public final class Simplifier implements Emitter {
   }
 
   private List<Value> add(Op op, List<Value> inputs, Site site) {
-    if (op.isStateful()) {
+    // Lists that start alike stay apart, so that the compiler can give each its own memory.
+    if (op.isStateful() || (op instanceof ListOp list && BLANK_LISTS.contains(list.kind()))) {
       return builder.emit(op, inputs, site);
     }
     return computed.computeIfAbsent(

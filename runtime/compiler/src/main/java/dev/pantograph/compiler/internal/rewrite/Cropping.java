@@ -12,6 +12,7 @@ import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.op.MatMul;
+import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.ShapeOf;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
@@ -35,11 +36,19 @@ final class Cropping {
 
   private Cropping() {}
 
+  /** Whether a graph has a product, or an op that may be simplified to one. */
+  static boolean mayApplyTo(Graph graph) {
+    return graph.nodes().stream()
+        .anyMatch(
+            node ->
+                isProduct(node)
+                    || node.op() instanceof Opaque
+                    || node.op().regions().stream().anyMatch(Cropping::mayApplyTo));
+  }
+
   /** The graph must be made of primitives. It stays as it is unless some product gets smaller. */
   static Graph apply(Graph graph) {
-    if (graph.nodes().stream().noneMatch(Cropping::isProduct)) {
-      return graph;
-    }
+
     Cropping pass = new Cropping();
     for (Value result : graph.results()) {
       pass.readWhole(result);

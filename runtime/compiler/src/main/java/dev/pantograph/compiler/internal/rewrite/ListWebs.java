@@ -51,19 +51,31 @@ final class ListWebs {
   private final Map<Node, Node> owners = new HashMap<>();
 
   private final Shapes shapes;
+  private final Counts counts;
   private final Steadiness steadiness;
 
-  /** The tensor that stands for a list. */
-  record Table(DType dtype, List<Size> dims) {}
+  /**
+   * The tensor that stands for a list.
+   *
+   * @param resizes whether the list is pushed or popped, so that it may not fill the tensor
+   */
+  record Table(DType dtype, List<Size> dims, boolean resizes) {}
 
-  private ListWebs(Shapes shapes, Steadiness steadiness) {
+  /** The type of a list's elements. */
+  private record Row(DType dtype, List<Size> dims) {}
+
+  private ListWebs(Shapes shapes, Counts counts, Steadiness steadiness) {
+    this.counts = counts;
     this.shapes = shapes;
     this.steadiness = steadiness;
   }
 
-  /** The table for each list that can have one, by the node that makes the list. */
-  static Map<Node, Table> find(Graph graph, Shapes shapes, Steadiness steadiness) {
-    ListWebs webs = new ListWebs(shapes, steadiness);
+  /**
+   * The table for each list that can have one, by the node that makes the list. It has {@code
+   * counts} follow the graph.
+   */
+  static Map<Node, Table> find(Graph graph, Shapes shapes, Counts counts, Steadiness steadiness) {
+    ListWebs webs = new ListWebs(shapes, counts, steadiness);
     webs.unfit.addAll(graph.parameters());
     webs.unfit.addAll(graph.results());
     webs.visit(graph, null);
@@ -85,6 +97,15 @@ final class ListWebs {
 
   static ListOp.Kind kindOf(Node node) {
     return ((ListOp) node.op()).kind();
+  }
+
+  /**
+   * Whether a node gives zeros like a list that has no elements, as the gradient of a scan does.
+   */
+  static boolean isEmptyCopy(Node node, Counts counts) {
+    return node.op() instanceof ListOp op
+        && op.kind() == ListOp.Kind.ZEROS_LIKE
+        && Size.ZERO.equals(counts.of(node.input(0)));
   }
 
   private static boolean makes(Node node) {
@@ -113,7 +134,11 @@ final class ListWebs {
       if (owner != null) {
         owners.put(node, owner);
       }
-      if (node.op() instanceof ListOp) {
+      counts.follow(node);
+      if (isEmptyCopy(node, counts)) {
+        // It starts a web of its own, once it has been rewritten.
+        unfit.add(node.result());
+      } else if (node.op() instanceof ListOp) {
         listOps.add(node);
         unite(
             node.results(),
@@ -148,8 +173,11 @@ final class ListWebs {
   private @Nullable Table tableFor(List<Node> ops) {
     Node maker = ops.get(0);
     boolean stack = kindOf(maker) == ListOp.Kind.EMPTY;
-    Table row =
-        makes(maker) && ops.stream().allMatch(node -> suits(node, maker)) ? elementOf(ops) : null;
+    boolean resizes = stack || ops.stream().anyMatch(node -> kindOf(node) == ListOp.Kind.POP);
+    Row row =
+        makes(maker) && ops.stream().allMatch(node -> suits(node, maker, resizes))
+            ? elementOf(ops)
+            : null;
     if (row == null) {
       return null;
     }
@@ -162,23 +190,25 @@ final class ListWebs {
                 : shapes.entries(maker.input(0));
     return bound != null && fits(bound.get(0), each, MAX_ELEMENTS)
         ? new Table(
-            row.dtype(), Stream.concat(Stream.of(bound.get(0)), row.dims().stream()).toList())
+            row.dtype(),
+            Stream.concat(Stream.of(bound.get(0)), row.dims().stream()).toList(),
+            resizes)
         : null;
   }
 
-  private static boolean suits(Node node, Node maker) {
+  private static boolean suits(Node node, Node maker, boolean resizes) {
     return switch (kindOf(node)) {
       case RESERVE, EMPTY, UNSTACK -> node == maker;
-      case GET, SET, STACK -> kindOf(maker) != ListOp.Kind.EMPTY;
-      case PUSH, POP -> kindOf(maker) == ListOp.Kind.EMPTY;
-      case LENGTH -> true;
+      case GET, SET -> !resizes;
+      case PUSH -> kindOf(maker) == ListOp.Kind.EMPTY;
+      case POP, STACK, LENGTH -> true;
       case SET_GROWING, ZEROS_LIKE, ADD -> false;
     };
   }
 
   /** Null unless all that the ops store is alike, and kernels can take it. */
-  private @Nullable Table elementOf(List<Node> ops) {
-    Table first = null;
+  private @Nullable Row elementOf(List<Node> ops) {
+    Row first = null;
     for (Node node : ops) {
       if (EnumSet.of(ListOp.Kind.UNSTACK, ListOp.Kind.SET, ListOp.Kind.PUSH)
           .contains(kindOf(node))) {
@@ -188,8 +218,8 @@ final class ListWebs {
         if (dims == null) {
           return null;
         }
-        Table own =
-            new Table(stored.tensorType().dtype(), dims.subList(makes(node) ? 1 : 0, dims.size()));
+        Row own =
+            new Row(stored.tensorType().dtype(), dims.subList(makes(node) ? 1 : 0, dims.size()));
         first = first == null ? own : first;
         if (own.dtype() != first.dtype() || !shapes.areEqual(own.dims(), first.dims())) {
           return null;
@@ -225,6 +255,11 @@ final class ListWebs {
         || owners.get(owner) != owners.get(maker)
         || !loop.body().nodes().contains(pushes.get(0))) {
       return null;
+    }
+    int position = loop.body().results().indexOf(pushes.get(0).result());
+    Size exact = position < 0 ? null : counts.of(owner.results().get(position));
+    if (exact != null) {
+      return List.of(exact);
     }
     List<Size> counted = turns(loop, owner.inputs(), true);
     if (counted != null && !counted.get(0).is(-1)) {

@@ -2,11 +2,13 @@ package dev.pantograph.compiler.internal.rewrite;
 
 import dev.pantograph.compiler.internal.shape.Shapes;
 import dev.pantograph.compiler.internal.shape.Steadiness;
+import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.compiler.internal.size.SizeTable;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.build.ControlFlow;
 import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.formula.Layouts;
+import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
@@ -19,6 +21,7 @@ import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.op.While;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
+import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -36,30 +39,45 @@ import java.util.stream.Stream;
  */
 final class ListsAsRows {
   /** A list's stand-in, which goes no further than this pass. */
-  private record Rows(ValueType type, Operand rows, Operand length) implements Operand {}
+  private record Rows(ValueType type, Operand rows, Operand length, boolean resizes)
+      implements Operand {
+    Rows with(ValueType newType, Operand newRows, Operand newLength) {
+      return new Rows(newType, newRows, newLength, resizes);
+    }
+  }
 
   private final Map<Node, ListWebs.Table> makers;
+  private final Counts counts;
   private final Steadiness steadiness;
 
   /** The function's own, in whose sizes those of the tables are given. */
   private final List<Operand> parameters;
 
   private ListsAsRows(
-      Map<Node, ListWebs.Table> makers, Steadiness steadiness, List<Operand> parameters) {
+      Map<Node, ListWebs.Table> makers,
+      Counts counts,
+      Steadiness steadiness,
+      List<Operand> parameters) {
+    this.counts = counts;
     this.makers = makers;
     this.steadiness = steadiness;
     this.parameters = parameters;
   }
 
+  /**
+   * Gives the same graph if no list can be rows. Otherwise more may be, once the result is
+   * simplified: a loop's gradient has lists whose sizes only then are known.
+   */
   static Graph apply(Graph graph, Shapes shapes, Steadiness steadiness) {
-    Map<Node, ListWebs.Table> makers = ListWebs.find(graph, shapes, steadiness);
+    Counts counts = new Counts(shapes);
+    Map<Node, ListWebs.Table> makers = ListWebs.find(graph, shapes, counts, steadiness);
     return makers.isEmpty()
         ? graph
         : Region.build(
                 Operand.typesOf(graph.parameters()),
                 (emitter, parameters) ->
                     emitter.wrap(
-                        new ListsAsRows(makers, steadiness, Expr.operands(parameters))
+                        new ListsAsRows(makers, counts, steadiness, Expr.operands(parameters))
                             .inline(emitter, graph, Expr.operands(parameters))))
             .graph();
   }
@@ -69,6 +87,9 @@ final class ListsAsRows {
         arguments,
         (node, inputs) -> {
           Emitter here = emitter.at(node.site());
+          if (ListWebs.isEmptyCopy(node, counts)) {
+            return List.of(Numerics.placeholder(here, node.result().type()).operand());
+          }
           if (node.op() instanceof ListOp
               && (makers.containsKey(node) || inputs.get(0) instanceof Rows)) {
             return list(here, node, inputs);
@@ -76,7 +97,7 @@ final class ListsAsRows {
           return !steadiness.holdsFor(node)
               ? emitter.emit(node.op(), inputs, node.site())
               : node.op() instanceof While loop
-                  ? loop(here, loop, inputs)
+                  ? counted(here, node, loop(here, loop, inputs))
                   : branch(here, node.op(), inputs);
         });
   }
@@ -94,7 +115,8 @@ final class ListsAsRows {
               ListWebs.kindOf(node) == ListOp.Kind.UNSTACK
                   ? inputs.get(0)
                   : zero.broadcastTo(Sizes.vector(emitter, sizes)).operand(),
-              length.cast(DType.INT32).operand()));
+              length.cast(DType.INT32).operand(),
+              made.resizes()));
     }
     Rows list = (Rows) inputs.get(0);
     Expr rows = emitter.wrap(list.rows());
@@ -109,20 +131,52 @@ final class ListsAsRows {
                     Layouts.expandDims(emitter.wrap(element), 0))
                 .operand();
     return switch (ListWebs.kindOf(node)) {
-      case STACK -> List.of(list.rows());
+      case STACK ->
+          List.of(
+              list.resizes()
+                  ? Layouts.slice(rows, 0, rows.index(0), length.cast(DType.INT64)).operand()
+                  : list.rows());
       case LENGTH -> List.of(list.length());
       case GET -> List.of(read.apply(inputs.get(1)));
-      case SET -> List.of(new Rows(type, write.apply(inputs.get(1), inputs.get(2)), list.length()));
+      case SET ->
+          List.of(list.with(type, write.apply(inputs.get(1), inputs.get(2)), list.length()));
       case PUSH ->
           List.of(
-              new Rows(type, write.apply(list.length(), inputs.get(1)), length.add(1).operand()));
+              list.with(type, write.apply(list.length(), inputs.get(1)), length.add(1).operand()));
       case POP -> {
         Operand last = length.add(-1).operand();
-        yield List.of(new Rows(type, list.rows(), last), read.apply(last));
+        yield List.of(list.with(type, list.rows(), last), read.apply(last));
       }
       case RESERVE, EMPTY, UNSTACK, SET_GROWING, ZEROS_LIKE, ADD ->
           throw new IllegalStateException("rows cannot serve " + node.op());
     };
+  }
+
+  /**
+   * The results of a loop over lists, with the lengths and counters that are known put in as sizes.
+   * Any other loop stays as it is.
+   */
+  private List<Operand> counted(Emitter emitter, Node loop, List<Operand> results) {
+    if (results.stream().noneMatch(Rows.class::isInstance)) {
+      return results;
+    }
+    List<Operand> settled = new ArrayList<>(results);
+    for (int i = 0; i < settled.size(); i++) {
+      Size count = counts.of(loop.results().get(i));
+      if (count != null && settled.get(i) instanceof Rows list) {
+        settled.set(i, list.with(list.type(), list.rows(), express(count, emitter)));
+      } else if (count != null && settled.get(i).type() instanceof TensorType) {
+        settled.set(i, express(count, emitter));
+      }
+    }
+    return settled;
+  }
+
+  private Operand express(Size count, Emitter emitter) {
+    return SizeTable.express(List.of(count), emitter, parameters)
+        .get(0)
+        .cast(DType.INT32)
+        .operand();
   }
 
   private static List<Operand> flatten(List<Operand> values) {
@@ -141,8 +195,8 @@ final class ListsAsRows {
     like.forEach(
         each ->
             values.add(
-                each instanceof Rows
-                    ? new Rows(each.type(), next.next(), next.next())
+                each instanceof Rows list
+                    ? list.with(list.type(), next.next(), next.next())
                     : next.next()));
     return values;
   }

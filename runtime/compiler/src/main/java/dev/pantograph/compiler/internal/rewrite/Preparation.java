@@ -7,6 +7,8 @@ import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.graph.internal.build.Simplifier;
 import dev.pantograph.graph.internal.build.UnusedResults;
 import dev.pantograph.graph.internal.ir.Graph;
+import dev.pantograph.graph.internal.op.ListOp;
+import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.While;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.List;
@@ -37,22 +39,37 @@ public final class Preparation {
     Forms forms = new Forms(target);
     UnaryOperator<Graph> simplify = each -> Simplifier.specialize(each, types, forms);
     // Cropping comes before the forms, which merge the rows and columns of a convolution.
-    Graph simple = simplify.apply(Cropping.apply(Simplifier.simplify(graph, types)));
-    if (!hasLoop(simple)) {
+    Graph cropped =
+        Cropping.mayApplyTo(graph) ? Cropping.apply(Simplifier.simplify(graph, types)) : graph;
+    Graph simple = simplify.apply(cropped);
+    if (!has(simple, While.class)) {
       return simple;
     }
     Steadiness steadiness = Shapes.of(simple, conditions).steadiness();
     Graph lean = UnusedResults.drop(LoopPass.apply(simple, steadiness));
-    Graph listless = ListsAsRows.apply(lean, Shapes.of(lean, conditions), steadiness);
-    Graph hoisted = LoopPass.apply(simplify.apply(listless), steadiness);
+
+    Graph hoisted =
+        LoopPass.apply(withoutLists(lean, simplify, conditions, steadiness), steadiness);
     return simplify.apply(LoopFission.apply(hoisted, target));
   }
 
-  private static boolean hasLoop(Graph graph) {
+  private static Graph withoutLists(
+      Graph graph, UnaryOperator<Graph> simplify, Conditions conditions, Steadiness steadiness) {
+    Graph listless = ListsAsRows.apply(graph, Shapes.of(graph, conditions), steadiness);
+    if (listless == graph) {
+      return simplify.apply(graph);
+    }
+    Graph simple = simplify.apply(listless);
+    return has(simple, ListOp.class)
+        ? withoutLists(simple, simplify, conditions, Shapes.of(simple, conditions).steadiness())
+        : simple;
+  }
+
+  private static boolean has(Graph graph, Class<? extends Op> kind) {
     return graph.nodes().stream()
         .anyMatch(
             node ->
-                node.op() instanceof While
-                    || node.op().regions().stream().anyMatch(Preparation::hasLoop));
+                kind.isInstance(node.op())
+                    || node.op().regions().stream().anyMatch(region -> has(region, kind)));
   }
 }

@@ -1,0 +1,206 @@
+package dev.pantograph.test;
+
+import static dev.pantograph.tracing.Ops.cond;
+import static dev.pantograph.tracing.Ops.gather;
+import static dev.pantograph.tracing.Ops.sin;
+import static dev.pantograph.tracing.Ops.tanh;
+import static dev.pantograph.tracing.Ops.whileLoop;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Named.named;
+
+import dev.pantograph.compiler.internal.plan.Target;
+import dev.pantograph.compiler.internal.rewrite.Preparation;
+import dev.pantograph.graph.DType;
+import dev.pantograph.graph.GraphFunction;
+import dev.pantograph.graph.Shape;
+import dev.pantograph.graph.TensorSpec;
+import dev.pantograph.graph.internal.exporting.ExportedFunction;
+import dev.pantograph.graph.internal.ir.Graph;
+import dev.pantograph.graph.internal.ir.Node;
+import dev.pantograph.graph.internal.op.Binary;
+import dev.pantograph.graph.internal.op.Broadcast;
+import dev.pantograph.graph.internal.op.ListOp;
+import dev.pantograph.graph.internal.value.Operand;
+import dev.pantograph.runtime.Context;
+import dev.pantograph.tracing.Fn;
+import dev.pantograph.tracing.Ops;
+import dev.pantograph.tracing.RandomKey;
+import dev.pantograph.tracing.Step;
+import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.TensorList;
+import dev.pantograph.tracing.Transforms;
+import java.util.List;
+import java.util.function.BinaryOperator;
+import java.util.stream.Stream;
+import org.assertj.core.data.Offset;
+import org.junit.jupiter.api.Named;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Loops that collect rows, and the gradients of loops, cost no more than their arithmetic. */
+class LoopListsTest {
+  private static final int WIDTH = 5;
+
+  private static Tensor scan(Tensor x) {
+    return Ops.<Tensor, Tensor, Tensor>scan(
+            step ->
+                new Step<>(tanh(step.carry().add(step.value())), step.carry().mul(step.value())),
+            Ops.ones(WIDTH),
+            x)
+        .value();
+  }
+
+  private static Tensor appends(Tensor x) {
+    TensorList rows = TensorList.empty();
+    Tensor state = x.get(0);
+    for (Tensor i = Tensor.scalar(0); i.lt(x.size(0)).booleanValue(); i = i.add(1)) {
+      state = tanh(state.add(gather(x, i)));
+      rows = rows.append(state);
+    }
+    return rows.stack();
+  }
+
+  private static Tensor appendsBackwards(Tensor x) {
+    TensorList rows = TensorList.empty();
+    for (Tensor i = x.size(0).sub(1); i.ge(0).booleanValue(); i = i.sub(1)) {
+      rows = rows.append(sin(gather(x, i)));
+    }
+    return rows.stack();
+  }
+
+  private static Tensor appendsEveryOther(Tensor x) {
+    TensorList rows = TensorList.empty();
+    for (Tensor i = Tensor.scalar(0); i.lt(x.size(0)).booleanValue(); i = i.add(2)) {
+      rows = rows.append(sin(gather(x, i)));
+    }
+    return rows.stack();
+  }
+
+  private static Tensor repeat(Tensor count, Tensor start, BinaryOperator<Tensor> step) {
+    return whileLoop(
+            (List<Tensor> state) -> state.get(0).lt(count),
+            state -> List.of(state.get(0).add(1), step.apply(state.get(0), state.get(1))),
+            List.of(Tensor.scalar(0), start))
+        .get(1);
+  }
+
+  private static Tensor indexes(Tensor x) {
+    return repeat(x.size(0), x.get(0), (i, state) -> tanh(state.mul(gather(x, i)).add(1)));
+  }
+
+  private static Tensor indexesInABranch(Tensor x) {
+    return repeat(
+        x.size(0),
+        x.get(0),
+        (i, state) ->
+            cond(
+                i.floorMod(3).eq(0), () -> tanh(state.mul(gather(x, i)).add(1)), () -> sin(state)));
+  }
+
+  private static Tensor indexesInAnInnerLoop(Tensor x) {
+    return repeat(
+        Tensor.scalar(3),
+        x.get(0),
+        (i, outer) -> repeat(x.size(0), outer, (j, state) -> tanh(state.mul(gather(x, j)).add(1))));
+  }
+
+  private static Fn<Tensor, Tensor> gradient(Fn<Tensor, Tensor> function) {
+    return Transforms.grad((Tensor x) -> sin(function.apply(x)).sum());
+  }
+
+  static List<Named<Fn<Tensor, Tensor>>> counted() {
+    return List.of(
+        named("a scan", LoopListsTest::scan),
+        named("appending", LoopListsTest::appends),
+        named("appending backwards", LoopListsTest::appendsBackwards),
+        named("the gradient of a scan", gradient(LoopListsTest::scan)),
+        named("the gradient of two scans", gradient(x -> scan(scan(x)))),
+        named("the second derivative of a scan", gradient(gradient(LoopListsTest::scan))),
+        named("the gradient of appending", gradient(LoopListsTest::appends)),
+        named("the gradient of indexing", gradient(LoopListsTest::indexes)),
+        named("the same in a branch", gradient(LoopListsTest::indexesInABranch)));
+  }
+
+  static List<Named<Fn<Tensor, Tensor>>> others() {
+    return List.of(
+        named("appending every other row", LoopListsTest::appendsEveryOther),
+        named("its gradient", gradient(LoopListsTest::appendsEveryOther)),
+        named("the gradient of nested loops", gradient(LoopListsTest::indexesInAnInnerLoop)));
+  }
+
+  private static Stream<Node> nodesOf(Graph graph) {
+    return graph.nodes().stream()
+        .flatMap(
+            node ->
+                Stream.concat(
+                    Stream.of(node), node.op().regions().stream().flatMap(LoopListsTest::nodesOf)));
+  }
+
+  private static GraphFunction traced(Fn<Tensor, Tensor> function, int rows) {
+    return Context.getDefault().jit(function).trace(TensorSpec.of(DType.FLOAT32, rows, WIDTH));
+  }
+
+  private static Graph prepared(Fn<Tensor, Tensor> function) {
+    Graph graph = ((ExportedFunction) traced(function, 40)).graph();
+    return Preparation.prepare(
+        graph, Operand.typesOf(graph.parameters()), Target.ofThreads(1, () -> true));
+  }
+
+  @ParameterizedTest
+  @MethodSource("counted")
+  void aCountedLoopKeepsNoListAndLosesNoSize(Fn<Tensor, Tensor> function) {
+    assertThat(nodesOf(prepared(function)))
+        .filteredOn(
+            node ->
+                node.op() instanceof ListOp
+                    || !node.results().stream().allMatch(result -> result.type().isStatic()))
+        .extracting(Node::op)
+        .isEmpty();
+  }
+
+  @Test
+  void theGradientOfALookupMakesNoTableOnEachTurn() {
+    for (Fn<Tensor, Tensor> function :
+        List.<Fn<Tensor, Tensor>>of(
+            LoopListsTest::indexesInABranch, LoopListsTest::indexesInAnInnerLoop)) {
+      assertThat(
+              prepared(gradient(function)).nodes().stream()
+                  .flatMap(node -> node.op().regions().stream())
+                  .flatMap(LoopListsTest::nodesOf)
+                  .filter(node -> node.op() instanceof Broadcast || node.op() == Binary.ADD))
+          .isNotEmpty()
+          .noneMatch(node -> node.result().tensorType().shape().equals(Shape.of(40, WIDTH)));
+    }
+  }
+
+  @ParameterizedTest
+  @MethodSource({"counted", "others"})
+  void agreesWithEagerExecutionAtKnownAndOpenLengths(Fn<Tensor, Tensor> function) {
+    try (Context context = Context.create()) {
+      Fn<Tensor, Tensor> exact = context.jit(function);
+      GraphFunction open = traced(function, -1);
+      context.addFunction(open);
+      for (int rows : new int[] {7, 1, 12}) {
+        Tensor x = RandomKey.of(rows).normal(rows, WIDTH);
+        Tensor expected = function.apply(x);
+        for (Tensor actual :
+            List.of(exact.apply(x), context.execute(open.name(), List.of(x)).get(0))) {
+          assertThat(actual.shape()).isEqualTo(expected.shape());
+          assertThat(actual.toFloatArray())
+              .containsExactly(expected.toFloatArray(), Offset.offset(1e-4f));
+        }
+      }
+    }
+  }
+
+  @Test
+  void aScanOfNoRowsGivesNone() {
+    assertThat(
+            Context.getDefault()
+                .jit(gradient(LoopListsTest::scan))
+                .apply(Ops.zeros(0, WIDTH))
+                .shape())
+        .isEqualTo(Shape.of(0, WIDTH));
+  }
+}
