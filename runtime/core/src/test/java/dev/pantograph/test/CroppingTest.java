@@ -2,14 +2,13 @@ package dev.pantograph.test;
 
 import static dev.pantograph.test.Fixtures.assertInvalid;
 import static dev.pantograph.test.Fixtures.function;
+import static dev.pantograph.test.Fixtures.graphOf;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.rewrite.Preparation;
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.TensorSpec;
-import dev.pantograph.graph.internal.exporting.ExportedFunction;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.op.MatMul;
@@ -43,8 +42,7 @@ class CroppingTest extends WithContext {
 
   /** The shapes of the products that are left. */
   private static List<String> products(UnaryOperator<Tensor> body, long... sizes) {
-    Graph graph =
-        ((ExportedFunction) function("f", TensorSpec.of(DType.FLOAT32, sizes), body)).graph();
+    Graph graph = graphOf(body, sizes);
     return Preparation.prepare(
             graph, Operand.typesOf(graph.parameters()), Target.ofThreads(1, () -> true))
         .nodes()

@@ -10,6 +10,8 @@ import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.TensorSpec;
+import dev.pantograph.graph.internal.exporting.ExportedFunction;
+import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.internal.execution.Futures;
 import dev.pantograph.tracing.Tensor;
@@ -81,6 +83,11 @@ final class Fixtures {
     TracingContext trace = TracingContext.create(name);
     Tensor x = trace.addParameter(input);
     return trace.finish(trace.call(() -> body.apply(x)));
+  }
+
+  /** The graph of a function of one float32 tensor. */
+  static Graph graphOf(UnaryOperator<Tensor> body, long... sizes) {
+    return ((ExportedFunction) function("f", TensorSpec.of(DType.FLOAT32, sizes), body)).graph();
   }
 
   /** Registers a function in text form, and gives its name. */

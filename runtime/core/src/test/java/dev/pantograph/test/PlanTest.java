@@ -1,6 +1,6 @@
 package dev.pantograph.test;
 
-import static dev.pantograph.test.Fixtures.function;
+import static dev.pantograph.test.Fixtures.graphOf;
 import static dev.pantograph.tracing.Ops.exp;
 import static dev.pantograph.tracing.Ops.log;
 import static dev.pantograph.tracing.Ops.op;
@@ -18,9 +18,7 @@ import dev.pantograph.compiler.internal.size.Conditions;
 import dev.pantograph.compiler.internal.step.Plan;
 import dev.pantograph.compiler.internal.step.Step;
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.graph.internal.build.Simplifier;
-import dev.pantograph.graph.internal.exporting.ExportedFunction;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
@@ -33,9 +31,6 @@ import org.junit.jupiter.api.Test;
 
 /** What the compiler makes of a function, as it prints it. */
 class PlanTest {
-  private static Graph graphOf(UnaryOperator<Tensor> body, long... sizes) {
-    return ((ExportedFunction) function("f", TensorSpec.of(DType.FLOAT32, sizes), body)).graph();
-  }
 
   private static String plan(UnaryOperator<Tensor> body) {
     Graph graph = graphOf(body, 64, 32);

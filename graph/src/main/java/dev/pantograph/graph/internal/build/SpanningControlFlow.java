@@ -126,12 +126,12 @@ record SpanningControlFlow(Replication replication, Emitter next) {
 
   private List<Operand> regroup(List<Expr> flat, BitSet parallel) {
     List<Operand> values = new ArrayList<>();
-    for (int next = 0; next < flat.size(); ) {
+    for (int first = 0; first < flat.size(); ) {
       boolean each = parallel.get(values.size());
       int count = each ? replication.size() : 1;
-      List<Operand> parts = Expr.operands(flat.subList(next, next + count));
+      List<Operand> parts = Expr.operands(flat.subList(first, first + count));
       values.add(each ? new Each(parts) : parts.get(0));
-      next += count;
+      first += count;
     }
     return values;
   }

@@ -6,6 +6,7 @@ import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.op.Unary;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a product makes of each pair of elements, and how it combines those along the inner axis. A
@@ -36,5 +37,23 @@ public record Pairing(Reduction kind, Term term) {
 
   public boolean isMatmul() {
     return equals(matmul(dtype()));
+  }
+
+  /**
+   * The term's last op, if that is a multiplication of floats which can be fused with the sum's
+   * addition.
+   */
+  public Term.@Nullable Apply summedProduct() {
+    return dtype().isFloating()
+            && kind == Reduction.SUM
+            && term instanceof Term.Apply last
+            && last.op() == Binary.MUL
+        ? last
+        : null;
+  }
+
+  /** How many ops the term has. */
+  public long opCount() {
+    return term.parts().filter(Term.Apply.class::isInstance).distinct().count();
   }
 }

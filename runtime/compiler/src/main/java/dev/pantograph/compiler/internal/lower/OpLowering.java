@@ -10,6 +10,7 @@ import dev.pantograph.compiler.internal.plan.Work;
 import dev.pantograph.compiler.internal.rewrite.ConvolutionForms;
 import dev.pantograph.compiler.internal.rewrite.Iteration;
 import dev.pantograph.compiler.internal.size.Size;
+import dev.pantograph.compiler.internal.size.Spacing;
 import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.compiler.internal.view.Layout;
 import dev.pantograph.compiler.internal.view.View;
@@ -57,8 +58,8 @@ import dev.pantograph.graph.internal.op.While;
 import dev.pantograph.graph.internal.value.HostArray;
 import java.util.List;
 import java.util.Objects;
+import java.util.OptionalLong;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -349,11 +350,9 @@ record OpLowering(Lowering graph, Node node) implements Op.Visitor<List<View>> {
     if (constant == null) {
       return null;
     }
-    long step = constant.getLong(1) - constant.getLong(0);
-    return Math.abs((double) step) < Integer.MAX_VALUE
-            && IntStream.range(0, constant.size())
-                .allMatch(i -> constant.getLong(i) == constant.getLong(0) + i * step)
-        ? new Progression(Size.of(constant.getLong(0)), step, count)
+    OptionalLong step = Spacing.of(constant);
+    return step.isPresent()
+        ? new Progression(Size.of(constant.getLong(0)), step.getAsLong(), count)
         : null;
   }
 

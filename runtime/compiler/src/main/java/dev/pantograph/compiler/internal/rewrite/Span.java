@@ -1,11 +1,12 @@
 package dev.pantograph.compiler.internal.rewrite;
 
+import dev.pantograph.compiler.internal.size.Spacing;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.op.Range;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
-import java.util.stream.IntStream;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,12 +34,8 @@ record Span(long first, long step, long count) {
     Node maker = positions.node();
     Span span = null;
     if (listed != null) {
-      long first = listed.getLong(0);
-      long step = count == 1 ? 1 : listed.getLong(1) - first;
-      span =
-          IntStream.range(0, listed.size()).allMatch(i -> listed.getLong(i) == first + i * step)
-              ? new Span(first, step, count)
-              : null;
+      OptionalLong step = Spacing.of(listed);
+      span = step.isPresent() ? new Span(listed.getLong(0), step.getAsLong(), count) : null;
     } else if (maker != null && maker.op() instanceof Range) {
       HostArray first = maker.input(0).constant();
       HostArray step = maker.input(2).constant();

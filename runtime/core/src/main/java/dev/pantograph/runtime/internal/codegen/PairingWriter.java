@@ -6,8 +6,6 @@ import dev.pantograph.compiler.internal.kernel.Instruction;
 import dev.pantograph.compiler.internal.kernel.Pairing;
 import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.internal.op.Binary;
-import dev.pantograph.graph.internal.op.Reduction;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,11 +22,8 @@ record PairingWriter(GeneratedClass<?> generated, Syntax syntax, Pairing pairing
     DType dtype = pairing.dtype();
     Map<Term, Integer> locals =
         new HashMap<>(Map.of(Pairing.left(dtype), a, Pairing.right(dtype), b));
-    if (Hardware.hasFma()
-        && dtype.isFloating()
-        && pairing.kind() == Reduction.SUM
-        && pairing.term() instanceof Term.Apply last
-        && last.op() == Binary.MUL) {
+    Term.Apply last = pairing.summedProduct();
+    if (last != null && Hardware.hasFma()) {
       syntax.apply(
           Instruction.MULTIPLY_ADD,
           dtype,

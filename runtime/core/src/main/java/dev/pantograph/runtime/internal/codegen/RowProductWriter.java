@@ -1,10 +1,7 @@
 package dev.pantograph.runtime.internal.codegen;
 
 import dev.pantograph.compiler.internal.kernel.Pairing;
-import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.internal.op.Binary;
-import dev.pantograph.graph.internal.op.Reduction;
 import java.util.List;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
@@ -53,17 +50,10 @@ final class RowProductWriter {
   }
 
   static RowProduct emit(Pairing pairing, LeftOrder order) {
-    boolean fuses = pairing.dtype().isFloating() && Hardware.hasFma();
-    int steps = !fuses ? 1 : pairing.isMatmul() ? STEPS : isOfTwoOps(pairing) ? STEPS - 1 : 1;
+    // Each further op of a pair, such as a distance's subtraction, takes the room of one step.
+    boolean fuses = pairing.summedProduct() != null && Hardware.hasFma();
+    int steps = fuses ? (int) Math.max(1, STEPS + 1 - pairing.opCount()) : 1;
     return new RowProductWriter(pairing, order).write(steps);
-  }
-
-  /** Whether a pair takes just two instructions, as in a squared distance. */
-  private static boolean isOfTwoOps(Pairing pairing) {
-    return pairing.kind() == Reduction.SUM
-        && pairing.term() instanceof Term.Apply last
-        && last.op() == Binary.MUL
-        && pairing.term().parts().filter(Term.Apply.class::isInstance).distinct().count() == 2;
   }
 
   private RowProduct write(int steps) {
