@@ -59,6 +59,7 @@ class AccuracyTest {
    */
   @ParameterizedTest
   @MethodSource("transcendentals")
+  @Lengthy
   void polynomialsStayWithinTheirUlps(String name, int single, int wide) {
     UnaryOperator<List<Tensor>> function =
         OpSamples.ELEMENTWISE.stream()
