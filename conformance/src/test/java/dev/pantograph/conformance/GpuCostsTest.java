@@ -1,8 +1,10 @@
 package dev.pantograph.conformance;
 
+import static dev.pantograph.tracing.Ops.allReduce;
 import static dev.pantograph.tracing.Ops.gather;
 import static dev.pantograph.tracing.Ops.onDevice;
 import static dev.pantograph.tracing.Ops.ones;
+import static dev.pantograph.tracing.Ops.range;
 import static dev.pantograph.tracing.Ops.relu;
 import static dev.pantograph.tracing.Ops.softmax;
 import static dev.pantograph.tracing.Ops.square;
@@ -16,6 +18,7 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.runtime.CancellationManager;
 import dev.pantograph.runtime.Context;
+import dev.pantograph.runtime.ParallelDevice;
 import dev.pantograph.tracing.Adam;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.GradientTape;
@@ -28,6 +31,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.function.DoubleSupplier;
+import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
@@ -239,6 +243,66 @@ class GpuCostsTest {
     List<Tensor> later = Stream.generate(() -> sixes.apply(zeros(20, 20))).limit(32).toList();
     assertThat(later.get(31).toFloatArray()).containsOnly(0);
     assertThat(held).allSatisfy(tensor -> assertThat(tensor.toFloatArray()).containsOnly(6));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"GPU:0", "CPU:0"})
+  void aScopeSparesTheParallelTensorsThatOthersHold(String second) {
+    ParallelDevice parallel = ParallelDevice.create(context, "GPU:0", second);
+    Variable variable = parallel.run(() -> Variable.of(zeros(20, 20)));
+    Supplier<Tensor> ones = () -> parallel.shard(ones(40, 20));
+    List<Tensor> held;
+    Tensor unpacked;
+    try (TensorScope scope = TensorScope.open()) {
+      Tensor twos = context.call(() -> ones.get().mul(2));
+      Tensor assigned = context.call(() -> ones.get().mul(2));
+      context.run(() -> variable.assign(assigned));
+      unpacked = scope.keep(parallel.unpack(context.call(() -> ones.get().add(1))).get(1));
+      held =
+          scope.keep(
+              List.of(
+                  twos,
+                  parallel.shard(ones(40, 20).mul(2)),
+                  context.call(() -> allReduce(ones.get())),
+                  context.call(variable::read)));
+    }
+    List<Tensor> later =
+        Stream.generate(() -> context.call(() -> ones.get().mul(7))).limit(16).toList();
+    assertThat(parallel.unpack(later.get(15)).get(0).toFloatArray()).containsOnly(7);
+    assertThat(unpacked.toFloatArray()).containsOnly(2);
+    assertThat(held.stream().flatMap(tensor -> parallel.unpack(tensor).stream()))
+        .hasSize(8)
+        .allSatisfy(part -> assertThat(part.toFloatArray()).containsOnly(2));
+  }
+
+  @Test
+  void aTensorOnParallelGpusEndsWithItsScope() {
+    ParallelDevice parallel = ParallelDevice.create(context, "GPU:0", "GPU:0");
+    Tensor ended;
+    try (TensorScope unused = TensorScope.open()) {
+      ended = context.call(() -> parallel.shard(ones(40, 20)).mul(2));
+    }
+    assertThatThrownBy(() -> context.call(() -> ended.add(1))).hasMessageContaining("TensorScope");
+    assertThatThrownBy(() -> parallel.unpack(ended)).hasMessageContaining("TensorScope");
+  }
+
+  /** So few integers stay on the host, and are copied for each call that has a kernel read them. */
+  @Test
+  void aFewIndicesLeaveNoGarbageInAScope() {
+    Tensor table = Gpu.on(context, () -> range(50).cast(DType.FLOAT32));
+    Fn<Tensor, Tensor> lookUp = context.jit(ids -> gather(table, ids));
+    IntConsumer call =
+        i -> {
+          try (TensorScope unused = TensorScope.open()) {
+            assertThat(
+                    Gpu.on(context, () -> lookUp.apply(Tensor.of(new int[] {i, 7}))).toFloatArray())
+                .containsExactly(i, 7);
+          }
+        };
+    call.accept(0);
+    long live = context.liveBytes();
+    IntStream.range(0, 10).forEach(call);
+    assertThat(context.liveBytes()).isLessThanOrEqualTo(live);
   }
 
   @Test

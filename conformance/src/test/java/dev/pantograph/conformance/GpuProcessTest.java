@@ -24,7 +24,9 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
@@ -135,27 +137,35 @@ class GpuProcessTest {
       try (Context context = Gpu.options().build()) {
         ParallelDevice parallel = ParallelDevice.create(context, "GPU:0", "GPU:1");
         Variable weights = parallel.run(() -> Variable.of(zeros(300)));
-        Fn<Tensor, Tensor> step =
-            context.jit(
-                batch -> {
-                  Tensor shards = parallel.shard(batch);
-                  return parallel
-                      .unpack(
-                          parallel.run(
-                              () -> {
-                                weights.assignAdd(allReduce(shards.sum(0).mul(2)));
-                                return weights.sum();
-                              }))
-                      .get(1);
-                });
-        long live = 0;
-        for (int i = 0; i < 12; i++) {
-          live = i == 2 ? context.liveBytes() : live;
-          try (TensorScope unused = TensorScope.open()) {
-            System.out.println(step.apply(ones(4, 300)).floatValue() / 300);
+        Function<Tensor, Tensor> update =
+            shards -> {
+              Tensor total = allReduce(shards.sum(0).mul(2));
+              weights.assignAdd(total);
+              return total.sum();
+            };
+        UnaryOperator<Tensor> eager =
+            batch -> {
+              Tensor shards = parallel.shard(batch);
+              return parallel.unpack(parallel.run(() -> update.apply(shards))).get(1);
+            };
+        Fn<Tensor, Tensor> whole = context.jit(eager::apply);
+        Fn<Tensor, Tensor> perComponent = context.jit(update::apply);
+        UnaryOperator<Tensor> apart =
+            batch -> parallel.unpack(perComponent.apply(parallel.shard(batch))).get(1);
+        for (UnaryOperator<Tensor> form :
+            List.<UnaryOperator<Tensor>>of(whole::apply, apart, eager)) {
+          long live = 0;
+
+          for (int i = 0; i < 12; i++) {
+            live = i == 2 ? context.liveBytes() : live;
+            try (TensorScope unused = TensorScope.open()) {
+              System.out.println(form.apply(ones(4, 300)).floatValue() / 300);
+            }
           }
+          long garbage = Math.max(0, context.liveBytes() - live);
+          float weight = parallel.unpack(weights).get(1).toFloatArray()[0];
+          System.out.println(weight + " with " + garbage + " bytes of garbage");
         }
-        System.out.println(Math.max(0, context.liveBytes() - live) + " bytes of garbage");
       }
     }
 
@@ -167,7 +177,11 @@ class GpuProcessTest {
   void aDataParallelStepInAScopeLeavesNoGarbage() throws IOException, InterruptedException {
     needPocl();
     assertThat(new Child().with("POCL_DEVICES", "pthread pthread").run(TrainsOnTwo.class).lines())
-        .contains("96.0", "0 bytes of garbage");
+        .contains(
+            "8.0",
+            "96.0 with 0 bytes of garbage",
+            "192.0 with 0 bytes of garbage",
+            "288.0 with 0 bytes of garbage");
   }
 
   static final class Fill {

@@ -18,9 +18,10 @@ import dev.pantograph.tracing.internal.structure.Flattener;
  * }
  * }</pre>
  *
- * <p>A scope owns the results that its thread computes on one CPU or GPU while it is the innermost
- * one. Once it has closed, using one of them fails with FAILED_PRECONDITION on any thread. Whatever
- * a variable, a tape, a trace, a list, a queued op or a loaded model holds stays as it is.
+ * <p>A scope owns the results that its thread computes on one CPU or on GPUs while it is the
+ * innermost one. Once it has closed, using one of them fails with FAILED_PRECONDITION on any
+ * thread. Whatever a variable, a tape, a trace, a list, a queued op or a loaded model holds stays
+ * as it is.
  */
 public final class TensorScope implements AutoCloseable {
   private final Lifetime lifetime = Lifetime.begin();

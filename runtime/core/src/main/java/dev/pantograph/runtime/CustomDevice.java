@@ -53,7 +53,8 @@ public interface CustomDevice<P> {
   /**
    * If the device does nothing but run each op on several others, with {@link Operation#runOnAll},
    * their full names. A traced method can then pack, unpack and place ops on it, and becomes one
-   * function on those others.
+   * function on those others. If they are all GPUs, the tensors of a payload end with a {@code
+   * TensorScope} as others do, so the device must keep none elsewhere.
    */
   default List<DeviceName> components() {
     return List.of();

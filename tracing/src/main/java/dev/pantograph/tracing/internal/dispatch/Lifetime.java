@@ -12,8 +12,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The results that one thread has computed since it opened a tensor scope. Only that thread uses
- * it.
+ * The results that one thread has computed since it opened a tensor scope. Another thread adds to
+ * it only while it {@linkplain #lentTo helps} that one.
  */
 public final class Lifetime {
   private static final int MIN_SWEEP = 64;
@@ -45,12 +45,29 @@ public final class Lifetime {
     return value;
   }
 
-  void add(ScopedValue value) {
+  synchronized void add(ScopedValue value) {
     if (results.size() == nextSweep) {
       results.removeIf(result -> result.refersTo(null));
       nextSweep = 2 * results.size() + MIN_SWEEP;
     }
     results.add(new WeakReference<>(value));
+  }
+
+  /**
+   * A task whose results belong to this lifetime, on whichever thread it runs. It must end before
+   * the lifetime does.
+   */
+  public Runnable lentTo(Runnable task) {
+    return () -> {
+      Scope helper = Scope.current();
+      Lifetime own = helper.lifetime;
+      helper.lifetime = this;
+      try {
+        task.run();
+      } finally {
+        helper.lifetime = own;
+      }
+    };
   }
 
   @Nullable Lifetime parent() {
@@ -67,9 +84,8 @@ public final class Lifetime {
       throw failedPrecondition("this TensorScope has closed, so it can keep nothing.");
     }
     for (Tensor tensor : tensors) {
-      ScopedValue result = tensor instanceof TensorHandle handle ? handle.scoped() : null;
-      if (result != null) {
-        result.leave(this);
+      if (tensor instanceof TensorHandle handle) {
+        handle.forEachScoped(result -> result.leave(this));
       }
     }
   }

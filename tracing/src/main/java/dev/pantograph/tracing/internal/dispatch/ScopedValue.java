@@ -65,6 +65,10 @@ public final class ScopedValue {
     lifetime = null;
   }
 
+  public synchronized boolean endsWith(@Nullable Lifetime other) {
+    return other != null && lifetime == other;
+  }
+
   /** Hands it on to the lifetime around {@code from}, if it would end with that one or before. */
   synchronized void leave(Lifetime from) {
     living();

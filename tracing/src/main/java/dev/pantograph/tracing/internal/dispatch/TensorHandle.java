@@ -19,6 +19,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -113,15 +114,20 @@ public abstract non-sealed class TensorHandle implements Tensor, Operand, Locate
     return null;
   }
 
+  /** Visits the values in it that tensor scopes own: its own, or those of its components. */
+  public void forEachScoped(Consumer<ScopedValue> action) {
+    ScopedValue value = scoped();
+    if (value != null) {
+      action.accept(value);
+    }
+  }
+
   /**
    * Takes it out of any tensor scope, for something that holds on to it. Throws if that is too
    * late.
    */
   public void outliveScopes() {
-    ScopedValue value = scoped();
-    if (value != null) {
-      value.outliveScopes();
-    }
+    forEachScoped(ScopedValue::outliveScopes);
   }
 
   /** Notes that a queued op uses this variable. */

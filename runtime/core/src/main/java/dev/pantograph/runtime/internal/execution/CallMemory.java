@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.WeakHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The tensors that one call of a function on several devices has made in the memory of GPUs, which
@@ -20,10 +21,12 @@ import java.util.WeakHashMap;
 public final class CallMemory {
   private record Made(Device device, WeakReference<Datum> value) {}
 
-  /** Both go by {@link Datum#storage}. */
-  private final Map<Object, Made> made = new WeakHashMap<>(0);
+  /**
+   * Both go by {@link Datum#storage}. They are null while empty, as they stay in a call on CPUs.
+   */
+  private @Nullable Map<Object, Made> made;
 
-  private final Set<Object> kept = Collections.newSetFromMap(new WeakHashMap<>(0));
+  private @Nullable Set<Object> kept;
 
   /** Runs a program, and notes its fresh results. */
   List<Datum> run(Device device, Program program, List<Datum> arguments) {
@@ -50,10 +53,12 @@ public final class CallMemory {
     return device.holds(value) ? value : add(device, device.receive(value));
   }
 
-  private synchronized Datum add(Device device, Datum fresh) {
+  /** Notes a value that nothing else refers to. */
+  synchronized Datum add(Device device, Datum fresh) {
     if (fresh instanceof DeviceDatum
         && fresh.type() instanceof TensorType
         && device.reusesMemory()) {
+      made = made != null ? made : new WeakHashMap<>();
       made.put(fresh.storage(), new Made(device, new WeakReference<>(fresh)));
     }
     return fresh;
@@ -62,28 +67,32 @@ public final class CallMemory {
   /** Notes that something may refer to a value's memory after the call. */
   public synchronized void keep(Datum value) {
     if (value instanceof DeviceDatum) {
-      made.remove(value.storage());
+      claim(value);
+      kept = kept != null ? kept : Collections.newSetFromMap(new WeakHashMap<>());
       kept.add(value.storage());
     }
   }
 
   public synchronized boolean isKept(Datum value) {
-    return kept.contains(value.storage());
+    return kept != null && kept.contains(value.storage());
   }
 
   /** Takes over a value, if the call made it and nothing has kept it. */
   public synchronized boolean claim(Datum value) {
-    return value instanceof DeviceDatum && made.remove(value.storage()) != null;
+    return value instanceof DeviceDatum && made != null && made.remove(value.storage()) != null;
   }
 
   /** For a call that has succeeded, once its results are kept. */
   public synchronized void freeTheRest() {
+    if (made == null) {
+      return;
+    }
     for (Made each : made.values()) {
       Datum value = each.value().get();
       if (value != null) {
         each.device().recycle(value);
       }
     }
-    made.clear();
+    made = null;
   }
 }

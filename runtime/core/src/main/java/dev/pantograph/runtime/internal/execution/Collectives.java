@@ -72,7 +72,7 @@ public final class Collectives {
    * @param team null for a group that meets by its keys alone
    * @param combine how a member on a CPU would reduce the offers itself. If all would, they do, and
    *     none goes on until all have
-   * @param memory gets what this member makes on a GPU, if it is the one to combine the offers
+   * @param memory that of the member's call, which gets its result if that is made on a GPU
    */
   Outcome join(
       Collective op,
@@ -93,7 +93,8 @@ public final class Collectives {
             given.get(0),
             device,
             given.size() > 4 && scalar(given, 4) != 0,
-            combine != null);
+            combine != null,
+            memory);
     Meeting meeting;
     boolean last;
     synchronized (this) {
@@ -108,7 +109,7 @@ public final class Collectives {
       }
     }
     if (last) {
-      meeting.outcome.completeAsync(() -> settle(meeting, memory), Runnable::run);
+      meeting.outcome.completeAsync(() -> settle(meeting), Runnable::run);
     } else {
       await(meeting, rank, op);
     }
@@ -129,11 +130,11 @@ public final class Collectives {
     return ((HostArray) inputs.get(position).onHost()).getLong(0);
   }
 
-  private Map<Integer, Datum> settle(Meeting meeting, CallMemory memory) {
+  private Map<Integer, Datum> settle(Meeting meeting) {
     Contribution first = requireNonNull(meeting.offers.get(meeting.offers.firstKey()));
     for (Contribution offer : meeting.offers.values()) {
       if (!offer.combines() || !offer.fits(first)) {
-        return Contribution.settle(meeting.offers, host, memory);
+        return Contribution.settle(meeting.offers, host);
       }
     }
     meeting.readers.bulkRegister(meeting.offers.size());

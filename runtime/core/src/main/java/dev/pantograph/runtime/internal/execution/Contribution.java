@@ -25,6 +25,7 @@ import java.util.stream.IntStream;
  * What one member brings to a collective.
  *
  * @param combines whether the member can reduce the values itself
+ * @param memory that of the call that the member belongs to
  */
 record Contribution(
     Collective.Kind kind,
@@ -32,7 +33,8 @@ record Contribution(
     Datum value,
     Device device,
     boolean isSource,
-    boolean combines) {
+    boolean combines,
+    CallMemory memory) {
   /** A server's value is fetched by its own member, so that all members fetch at once. */
   Contribution {
     value = device.reusesMemory() ? value : value.onHost();
@@ -55,14 +57,17 @@ record Contribution(
    * Each member's result, by rank. Values that are all on GPUs meet on the first of those, and
    * others on the host.
    */
-  static Map<Integer, Datum> settle(
-      SortedMap<Integer, Contribution> byRank, Device host, CallMemory memory) {
+  static Map<Integer, Datum> settle(SortedMap<Integer, Contribution> byRank, Device host) {
     List<Contribution> offers = List.copyOf(byRank.values());
     require(
         offers.stream().allMatch(offers.get(0)::fits),
         "the members of a collective must agree, but they ran %s.",
         offers);
     Device venue = offers.stream().allMatch(Contribution::isResident) ? offers.get(0).device : host;
+    // Members of different calls may end in any order, so none of those can hold the others'
+    // values.
+    boolean oneCall = offers.stream().allMatch(offer -> offer.memory == offers.get(0).memory);
+    CallMemory memory = oneCall ? offers.get(0).memory : new CallMemory();
     Emitter emitter =
         (op, inputs, site) -> {
           List<Datum> held =
@@ -77,7 +82,27 @@ record Contribution(
             .iterator();
     Map<Integer, Datum> outcome = new HashMap<>();
     byRank.keySet().forEach(rank -> outcome.put(rank, (Datum) results.next().operand()));
+    if (!oneCall && venue != host) {
+      outcome.replaceAll(
+          (rank, result) -> requireNonNull(byRank.get(rank)).take(result, offers, memory));
+      memory.freeTheRest();
+    }
     return outcome;
+  }
+
+  /** This member's result as its own call's, unless another call has the same memory. */
+  private Datum take(Datum result, List<Contribution> offers, CallMemory maker) {
+    if (!device.holds(result)) {
+      return memory.receive(device, result);
+    }
+    List<Contribution> neighbours =
+        offers.stream().filter(offer -> offer.device.holds(result)).toList();
+    if (neighbours.size() == 1) {
+      return maker.claim(result) ? memory.add(device, result) : result;
+    }
+    maker.keep(result);
+    neighbours.forEach(offer -> offer.memory.keep(result));
+    return result;
   }
 
   static Expr reduce(Collective.Kind kind, List<Expr> values) {

@@ -61,10 +61,7 @@ public final class Run {
       @Nullable Function<List<Datum>, Datum> combine) {
     long size = ((HostArray) inputs.get(1).onHost()).getLong(0);
     boolean withinCall = op.rank() != Collective.UNRANKED;
-    if (!withinCall) {
-      // Other calls may get the offer or the outcome, and outlast this one.
-      memory.keep(inputs.get(0));
-    }
+
     Member as =
         withinCall
             ? new Member(team(size), op.rank())
@@ -78,7 +75,7 @@ public final class Run {
             as == null ? null : as.team(),
             as != null ? as.rank() : services.devices().opened().indexOf(device),
             combine,
-            withinCall ? memory : new CallMemory());
+            memory);
   }
 
   private synchronized Member.Team team(long size) {

@@ -72,8 +72,9 @@ public record Binding(
     // A constant is made at once, so that ops can take sizes and axes from it.
     boolean queued =
         queue != null && !(work instanceof EagerOp eager && eager.op() instanceof Constant);
-    boolean custom = work instanceof CustomWork;
-    for (int i = 0; i < inputs.size() && (queued || custom || scope.keepsAll()); i++) {
+    boolean kept =
+        queued || scope.keepsAll() || (work instanceof CustomWork custom && custom.keepsInputs());
+    for (int i = 0; i < inputs.size() && kept; i++) {
       inputs.get(i).outliveScopes();
     }
     if (queue != null && queued) {
@@ -82,9 +83,7 @@ public record Binding(
     for (int i = 0; i < inputs.size() && !inner; i++) {
       inputs.get(i).awaitUses();
     }
-    return custom
-        ? scope.keepingAll(() -> work.run(this, inputs, site))
-        : work.run(this, inputs, site);
+    return work.run(this, inputs, site);
   }
 
   /** Of the context that is bound to the thread, or else of the default one. */

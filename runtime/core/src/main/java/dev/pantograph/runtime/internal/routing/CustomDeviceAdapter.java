@@ -110,6 +110,9 @@ final class CustomDeviceAdapter<P> implements DeviceRef, CustomDevice.Registrati
     if (Dispatch.traceFor(parts) != null) {
       return moveInTrace(true, parts).get(0);
     }
+    if (!followsScopes()) {
+      parts.forEach(part -> TensorHandle.unread(part).outliveScopes());
+    }
     Tensor packed =
         hook(router.binding(), () -> handle(device.pack(List.copyOf(parts)), type, null))
             .asUserSees();
@@ -192,10 +195,25 @@ final class CustomDeviceAdapter<P> implements DeviceRef, CustomDevice.Registrati
     return ((CustomHandle<?>) Handles.settle(variable)).packed();
   }
 
+  /**
+   * Whether its tensors end with tensor scopes, as they do if they are just tensors on GPUs. Any
+   * other device may hold on to what it is given or makes.
+   */
+  boolean followsScopes() {
+    List<DeviceName> components = components();
+    return !components.isEmpty()
+        && components.stream()
+            .map(router.devices()::named)
+            .allMatch(real -> real != null && !real.isHost() && real.reusesMemory());
+  }
+
   /** Runs the user's code outside every trace, tape, device scope and queue. */
-  private static <R> R hook(Binding binding, Supplier<R> body) {
-    return Scope.current()
-        .inside(null, DeviceName.any(), () -> binding.inside(binding.member()).bind(body));
+  private <R> R hook(Binding binding, Supplier<R> body) {
+    Scope scope = Scope.current();
+    Supplier<R> apart =
+        () ->
+            scope.inside(null, DeviceName.any(), () -> binding.inside(binding.member()).bind(body));
+    return followsScopes() ? apart.get() : scope.keepingAll(apart);
   }
 
   /** A Java number becomes a literal, since users never hold a bare one. */

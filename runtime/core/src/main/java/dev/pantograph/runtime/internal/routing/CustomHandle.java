@@ -3,8 +3,10 @@ package dev.pantograph.runtime.internal.routing;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.ValueType;
+import dev.pantograph.tracing.internal.dispatch.ScopedValue;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A custom device's payload. */
@@ -38,6 +40,16 @@ final class CustomHandle<P> extends ContextHandle {
       packed = known;
     }
     return known;
+  }
+
+  @Override
+  public void forEachScoped(Consumer<ScopedValue> action) {
+    if (custom.followsScopes()) {
+      custom
+          .device()
+          .unpack(payload)
+          .forEach(part -> TensorHandle.unread(part).forEachScoped(action));
+    }
   }
 
   TensorHandle copyOff() {

@@ -16,6 +16,8 @@ import dev.pantograph.runtime.internal.execution.Member;
 import dev.pantograph.runtime.internal.execution.SharedServices;
 import dev.pantograph.runtime.internal.execution.WorkEstimate;
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.internal.dispatch.Lifetime;
+import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -85,11 +87,13 @@ record CustomOperation<P>(
     if (isLight(devices)) {
       IntStream.range(0, devices.size()).forEach(component);
     } else {
+      Lifetime lifetime = Scope.current().lifetime();
       Fork fork = new Fork(services.helpers());
       fork.run(
           () -> {
             IntStream.range(1, devices.size())
-                .forEach(rank -> fork.spawn(() -> component.accept(rank)));
+                .<Runnable>mapToObj(rank -> () -> component.accept(rank))
+                .forEach(task -> fork.spawn(lifetime == null ? task : lifetime.lentTo(task)));
             component.accept(0);
           });
     }

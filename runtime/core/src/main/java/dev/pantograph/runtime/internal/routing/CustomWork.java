@@ -61,6 +61,11 @@ record CustomWork(Work work, @Nullable CustomDeviceAdapter<?> target) implements
     return new CustomWork(work, asked);
   }
 
+  /** Whether a user's device may hold on to the inputs. */
+  boolean keepsInputs() {
+    return target == null || !target.followsScopes();
+  }
+
   private static boolean isCopy(Work work) {
     return work instanceof EagerOp eager && eager.op() == Identity.COPY;
   }

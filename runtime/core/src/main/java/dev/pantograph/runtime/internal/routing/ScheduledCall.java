@@ -7,15 +7,11 @@ import dev.pantograph.runtime.internal.device.DeviceRef;
 import dev.pantograph.runtime.internal.execution.Member;
 import dev.pantograph.runtime.internal.execution.Run;
 import dev.pantograph.runtime.internal.execution.Schedule;
-import dev.pantograph.tracing.internal.dispatch.Lifetime;
-import dev.pantograph.tracing.internal.dispatch.Scope;
-import dev.pantograph.tracing.internal.dispatch.ScopedValue;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,14 +22,12 @@ final class ScheduledCall {
   private final Router router;
   private final @Nullable Member member;
   private final Run run;
-  private final @Nullable Lifetime lifetime = Scope.current().lifetime();
-
-  /** The scoped values that are inputs or results. */
-  private final List<Map.Entry<ScopedValue, Datum>> borrowed = new ArrayList<>();
+  private final ScopeLedger ledger;
 
   ScheduledCall(Router router, @Nullable Member member) {
     this.router = router;
     this.member = member;
+    ledger = new ScopeLedger(router);
     run = new Run(router.services(), member);
   }
 
@@ -49,9 +43,7 @@ final class ScheduledCall {
       succeeded = true;
       return Collections.unmodifiableList(results);
     } finally {
-      for (Map.Entry<ScopedValue, Datum> loan : borrowed) {
-        loan.getKey().giveBack(!succeeded || run.memory().isKept(loan.getValue()));
-      }
+      ledger.giveBack(succeeded ? run.memory()::isKept : value -> true);
     }
   }
 
@@ -59,18 +51,12 @@ final class ScheduledCall {
     List<Datum> arguments = new ArrayList<>(inputs.size());
     for (TensorHandle input : inputs) {
       if (input instanceof ScopedDeviceHandle resident) {
-        arguments.add(borrow(resident.scoped()));
+        arguments.add(ledger.borrow(resident.scoped()));
       } else {
         Handles.addData(input, member, arguments);
       }
     }
     return arguments;
-  }
-
-  private Datum borrow(ScopedValue scoped) {
-    Datum value = scoped.borrow();
-    borrowed.add(Map.entry(scoped, value));
-    return value;
   }
 
   private TensorHandle wrap(DeviceRef location, Iterator<Datum> values) {
@@ -82,11 +68,8 @@ final class ScheduledCall {
     }
     Device device = (Device) location;
     Datum result = run.receive(device, values.next());
-    if (lifetime != null && run.memory().claim(result)) {
-      ScopedValue value = lifetime.own(result, device::recycle);
-      // A later result may have the same memory.
-      borrow(value);
-      return new ScopedDeviceHandle(router, device, value);
+    if (ledger.isInScope() && run.memory().claim(result)) {
+      return ledger.own(device, result, device::recycle);
     }
     run.memory().keep(result);
     return Handles.wrap(router, device, result);

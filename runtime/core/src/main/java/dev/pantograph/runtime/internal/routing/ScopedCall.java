@@ -3,6 +3,7 @@ package dev.pantograph.runtime.internal.routing;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Constant;
+import dev.pantograph.graph.internal.op.Identity;
 import dev.pantograph.graph.internal.op.ListOp;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.value.Datum;
@@ -11,7 +12,6 @@ import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.execution.InputRetention;
-import dev.pantograph.tracing.internal.dispatch.Lifetime;
 import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.ScopedHandle;
 import dev.pantograph.tracing.internal.dispatch.ScopedValue;
@@ -19,9 +19,7 @@ import dev.pantograph.tracing.internal.dispatch.TensorHandle;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One call on one device, which keeps track of who has which memory. That is needed where a tensor
@@ -31,19 +29,14 @@ import org.jspecify.annotations.Nullable;
 final class ScopedCall implements Program.Caller<Datum, TensorHandle> {
   private final Router router;
   private final Device device;
-  private final @Nullable Lifetime lifetime = Scope.current().lifetime();
+  private final ScopeLedger ledger;
 
   /** Whether a result is new unless it has an input's memory, whatever the program can tell. */
   private final boolean computes;
 
   private final List<Datum> arguments = new ArrayList<>();
 
-  /**
-   * The scoped inputs and results, each with its memory, and the memory that other handles have
-   * too.
-   */
-  private final List<Map.Entry<ScopedValue, Object>> borrowed = new ArrayList<>();
-
+  /** The memory that handles of no scope have too. */
   private final List<Object> shared = new ArrayList<>();
 
   /** The copies that were made of inputs from elsewhere, which nothing else refers to yet. */
@@ -53,6 +46,7 @@ final class ScopedCall implements Program.Caller<Datum, TensorHandle> {
     this.router = router;
     this.device = device;
     this.computes = computes;
+    ledger = new ScopeLedger(router);
   }
 
   /** For inputs that a device could take by other means too. */
@@ -74,6 +68,13 @@ final class ScopedCall implements Program.Caller<Datum, TensorHandle> {
 
   static List<TensorHandle> ofOp(
       Router router, Device device, Op op, List<TensorHandle> inputs, Site site) {
+    if (op == Identity.COPY
+        && inputs.get(0) instanceof ScopedDeviceHandle same
+        && same.location == device
+        && same.scoped().endsWith(Scope.current().lifetime())) {
+      // Packing and unpacking make such copies, which would otherwise pin the memory.
+      return List.of(new ScopedDeviceHandle(router, device, same.scoped()));
+    }
     boolean keeps = InputRetention.mayKeep(op) || op instanceof ListOp;
     try {
       return new ScopedCall(router, device, !keeps && !op.isStateful() && !(op instanceof Constant))
@@ -88,7 +89,7 @@ final class ScopedCall implements Program.Caller<Datum, TensorHandle> {
     try {
       for (TensorHandle input : inputs) {
         ScopedValue scoped = input.scoped();
-        Datum value = scoped != null && !keeps ? borrow(scoped) : Handles.datum(input);
+        Datum value = scoped != null && !keeps ? ledger.borrow(scoped) : Handles.datum(input);
         arguments.add(device.holds(value) ? value : copies.computeIfAbsent(value, device::receive));
       }
       List<TensorHandle> results = program.apply(arguments).run(arguments, this);
@@ -99,14 +100,8 @@ final class ScopedCall implements Program.Caller<Datum, TensorHandle> {
       }
       return results;
     } finally {
-      borrowed.forEach(loan -> loan.getKey().giveBack(shared.contains(loan.getValue())));
+      ledger.giveBack(value -> shared.contains(value.storage()));
     }
-  }
-
-  private Datum borrow(ScopedValue scoped) {
-    Datum value = scoped.borrow();
-    borrowed.add(Map.entry(scoped, value.storage()));
-    return value;
   }
 
   @Override
@@ -117,19 +112,14 @@ final class ScopedCall implements Program.Caller<Datum, TensorHandle> {
   /** A small tensor that a GPU leaves on the host has no memory worth reusing. */
   @Override
   public TensorHandle wrap(Datum result, boolean fresh) {
-    if (lifetime != null
+    if (ledger.isInScope()
         && result.type() instanceof TensorType
         && (device.isHost() || result instanceof DeviceDatum)) {
       boolean alone =
           fresh
               || (computes && copies.values().removeIf(copy -> copy.storage() == result.storage()));
       if (alone || (computes && !isArgument(result))) {
-        ScopedValue value = lifetime.own(result, alone ? device::recycle : spent -> {});
-        // A later result may have the same memory.
-        borrow(value);
-        return device.isHost()
-            ? new ScopedHandle(value, device.name())
-            : new ScopedDeviceHandle(router, device, value);
+        return ledger.own(device, result, alone ? device::recycle : spent -> {});
       }
     }
     shared.add(result.storage());

@@ -14,7 +14,10 @@ import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.device.Backend;
 import dev.pantograph.runtime.internal.device.Frame;
+import java.util.Collections;
 import java.util.List;
+import java.util.Set;
+import java.util.WeakHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +35,12 @@ final class GpuMemory implements Backend.Memory {
 
   /** The frame, if a kernel may have reported since the last look. */
   private @Nullable Frame watched;
+
+  /**
+   * This call's copies of the few integers that stay on the host until a kernel reads them. The
+   * collector may take those of a long loop's earlier turns.
+   */
+  private final Set<Allocation> uploads = Collections.newSetFromMap(new WeakHashMap<>());
 
   GpuMemory(GpuDevice device, List<Failure> failures) {
     this.device = device;
@@ -94,7 +103,11 @@ final class GpuMemory implements Backend.Memory {
 
   @Override
   public Object storageOf(Datum tensor) {
-    return device.resident(tensor).memory;
+    GpuArray array = device.resident(tensor);
+    if (array != tensor) {
+      uploads.add(array.memory);
+    }
+    return array.memory;
   }
 
   @Override
@@ -109,6 +122,10 @@ final class GpuMemory implements Backend.Memory {
 
   @Override
   public void endCall() {
+    if (!uploads.isEmpty()) {
+      uploads.forEach(Allocation::free);
+      uploads.clear();
+    }
     device.accelerator().flush();
   }
 }

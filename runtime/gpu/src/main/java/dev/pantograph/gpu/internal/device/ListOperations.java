@@ -104,6 +104,9 @@ record ListOperations(GpuDevice device, ListOp op, Site site) {
     for (int i = 0; i < rows.size(); i++) {
       GpuArray row = device.resident(rows.get(i));
       device.accelerator().copy(row.memory, 0, out.memory, i * row.bytes(), row.bytes());
+      if (row != rows.get(i)) {
+        device.recycle(row);
+      }
     }
     return out;
   }
