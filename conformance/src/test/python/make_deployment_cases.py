@@ -186,6 +186,36 @@ def loops(x, n):
             tf.scan(lambda a, b: a * b, x, reverse=True), pieces.concat() * tf.cast(pieces.size(), tf.float32))
 
 
+def gradient(function, x, order=1):
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        loss = tf.reduce_sum(tf.sin(function(x) if order == 1 else gradient(function, x, order - 1)))
+    return tf.convert_to_tensor(tape.gradient(loss, x))
+
+
+@case(x=normal(6, 3))
+def branch_gradients(x):
+    branch = lambda y: tf.cond(y[0, 0] > 0, lambda: tf.tanh(y * y), lambda: tf.exp(y) * tf.cast(tf.argmax(y), tf.float32))
+    nested = lambda y: tf.cond(y[0, 1] > 0, lambda: branch(y) * y, lambda: tf.scan(lambda h, row: h * row, y))
+    step = lambda y: lambda i, h: (i + 1, tf.switch_case(i % 3, [lambda: tf.tanh(h * y[i]), lambda: tf.sin(h + 1), lambda: h]))
+    looped = lambda y: tf.while_loop(lambda i, h: i < 6, step(y), (0, y[0]))[1]
+    return [gradient(f, y) for f in (branch, nested, looped) for y in (x, -x)] + [gradient(branch, x, 2)]
+
+
+@case(x=normal(6, 3))
+def scan_gradients(x):
+    scan = lambda y: tf.scan(lambda h, row: tf.tanh(h + row), y, y[0])
+    rows = lambda y: tf.TensorArray(tf.float32, 6, clear_after_read=False).unstack(y)
+    pairs = lambda array: tf.while_loop(lambda i, h: i < 5, lambda i, h: (i + 1, h * array.read(i) + array.read(i // 2)), (0, tf.ones(3)))[1]
+    functions = scan, lambda y: tf.map_fn(lambda row: row * tf.reduce_sum(row), y), lambda y: tf.foldr(tf.multiply, y), lambda y: pairs(rows(y))
+    return [gradient(f, x) for f in functions]
+
+
+@case(x=normal(4, 2))
+def second_derivative_of_a_scan(x):
+    return [gradient(lambda y: tf.scan(lambda h, row: tf.tanh(h + row), y, y[0]), x, 2)]
+
+
 SERIALIZED = tf.io.serialize_tensor(np.uint32([[1, 2**32 - 1]])).numpy()
 
 

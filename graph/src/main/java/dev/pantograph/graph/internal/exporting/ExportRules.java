@@ -421,6 +421,16 @@ final class ExportRules extends NodeWriter implements Op.Visitor<List<Output>> {
               Map.of("element_dtype", dtype(2), "resize_if_index_out_of_bounds", true));
       case PUSH -> write("TensorListPushBack", inputs, Map.of("element_dtype", dtype(1)));
       case POP -> write("TensorListPopBack", List.of(in(0), elementShape(op)), typed);
+      case WRAP -> write("OptionalFromValue", inputs, Map.of("Toutput_types", dtypes(inputs)));
+      case UNWRAP ->
+          write(
+              "OptionalGetValue",
+              inputs,
+              Map.of(
+                  "output_types",
+                  declared(node.results()),
+                  "output_shapes",
+                  shapes(node.results())));
       case ZEROS_LIKE -> write("ZerosLike");
       case ADD -> write("AddN", inputs, Map.of("T", dtype(0), "N", 2));
     };

@@ -1,5 +1,7 @@
 package dev.pantograph.graph.internal.importing;
 
+import static dev.pantograph.graph.internal.Errors.unimplemented;
+
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.formula.Layouts;
@@ -11,14 +13,18 @@ import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.ListType;
 import dev.pantograph.graph.internal.value.TensorType;
+import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.graph.internal.wire.Protos;
+import dev.pantograph.proto.AttrValue;
 import dev.pantograph.proto.DataType;
+import dev.pantograph.proto.TensorShapeProto;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 
-/** Import rules for tensor lists, and for TensorFlow 1's tensor arrays. */
+/** Import rules for tensor lists, optional values, and TensorFlow 1's tensor arrays. */
 final class ListRules {
+
   private ListRules() {}
 
   static void addTo(ImportRules rules) {
@@ -67,6 +73,45 @@ final class ListRules {
 
     addBulkRules(rules);
     addArrayRules(rules);
+    addOptionalRules(rules);
+  }
+
+  /** The gradient of a branch takes what that branch saved as optional values. */
+  private static void addOptionalRules(ImportRules rules) {
+    rules.single(
+        "OptionalNone",
+        0,
+        "optional",
+        node -> Lists.empty(node.emitter(), ListType.OPAQUE.element()));
+    rules.single("OptionalFromValue", ImportRule.atLeast(1), "optional", ListRules::wrap);
+    rules.single("OptionalGetValue", 1, "components", ListRules::unwrap);
+  }
+
+  private static DataType componentType(ImportedNode node, String attribute) {
+    List<DataType> types =
+        node.attribute(attribute, AttrValue.ValueCase.LIST).getList().getTypeList();
+    if (types.size() != 1) {
+      throw unimplemented(
+          "an optional value may hold one tensor, but this one holds %d.", types.size());
+    }
+    return types.get(0);
+  }
+
+  private static Expr wrap(ImportedNode node) {
+    componentType(node, "Toutput_types");
+    return node.input(0).apply(new ListOp(ListOp.Kind.WRAP, node.input(0).type()));
+  }
+
+  private static Expr unwrap(ImportedNode node) {
+    List<TensorShapeProto> shapes =
+        node.attribute("output_shapes", AttrValue.ValueCase.LIST).getList().getShapeList();
+    ValueType declared =
+        componentType(node, "output_types") == DataType.DT_VARIANT
+            ? ListType.OPAQUE
+            : new TensorType(
+                node.dtypes("output_types").get(0),
+                shapes.size() == 1 ? Protos.decode(shapes.get(0)) : Shape.unknown());
+    return node.input(0).apply(new ListOp(ListOp.Kind.UNWRAP, declared));
   }
 
   private static void addBulkRules(ImportRules rules) {
@@ -120,7 +165,10 @@ final class ListRules {
         1,
         "element_shape",
         node -> {
-          Shape shape = Protos.shapeOf(Lists.on(node.input(0), ListOp.Kind.GET).element());
+          Shape shape =
+              Lists.on(node.input(0), ListOp.Kind.GET).element() instanceof TensorType element
+                  ? element.shape()
+                  : Shape.unknown();
           return (shape.hasRank()
                   ? node.input(0).indices(shape.toArray())
                   : node.input(0).index(-1))
@@ -197,9 +245,7 @@ final class ListRules {
       // The node does not say what the inner lists hold. The list may know, or else the first one
       // stored will.
       boolean known = node.input(0).type() instanceof ListType;
-      return known
-          ? Lists.on(node.input(0), kind)
-          : new ListOp(kind, new ListType(new TensorType(DType.FLOAT32, Shape.unknown()), true));
+      return known ? Lists.on(node.input(0), kind) : new ListOp(kind, ListType.OPAQUE.element());
     }
     Expr sizes = node.input(shapeInput);
     long[] entries = sizes.shape().equals(Shape.of()) ? null : sizes.operand().integers();

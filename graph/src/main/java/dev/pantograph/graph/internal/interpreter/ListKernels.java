@@ -39,6 +39,12 @@ final class ListKernels {
         require(list.length() > 0, "cannot pop from an empty list.");
         yield List.of(list.withoutLast(), read(op, list, list.length() - 1));
       }
+      case WRAP -> List.of(HostList.unset(first.type(), 0).with(0, first));
+      case UNWRAP -> {
+        HostList list = (HostList) first;
+        require(list.length() == 1 && list.get(0) != null, "an optional value is empty.");
+        yield List.of(read(op, list, 0));
+      }
       case ZEROS_LIKE ->
           List.of(((HostList) first).map(element -> HostArray.zeros(element.tensorType())));
       case ADD ->
@@ -64,6 +70,14 @@ final class ListKernels {
   private static Datum read(ListOp op, HostList list, int index) {
     Datum element = list.get(index);
     if (element != null) {
+      // The type of an opaque list could not vouch for this.
+      require(
+          op.element() instanceof ListType
+              ? element.type() instanceof ListType
+              : op.element().isCompatibleWith(element.type()),
+          "a %s cannot be read as %s.",
+          element.type(),
+          op.element());
       return element;
     }
     ValueType type = op.elementOf(list.type());

@@ -48,7 +48,17 @@ public record ListOp(Kind kind, ValueType element) implements Op {
     /** {@code (list) -> list}. This and {@link #ADD} serve gradients. */
     ZEROS_LIKE,
     /** {@code (list, list) -> list}. */
-    ADD
+    ADD,
+    /**
+     * {@code (value) -> list} of just that value, whose type does not say what it holds. Two
+     * branches may so give values of any types in one place, as TensorFlow's gradients need.
+     */
+    WRAP,
+    /**
+     * {@code (list) -> value}, the reverse of {@link #WRAP}. It fails unless the value is as
+     * declared.
+     */
+    UNWRAP
   }
 
   @Override
@@ -90,6 +100,11 @@ public record ListOp(Kind kind, ValueType element) implements Op {
       case POP -> List.of(list(inputs, 0), elementOf(list(inputs, 0)));
       case ZEROS_LIKE -> List.of(list(inputs, 0));
       case ADD -> List.of(list(inputs, 0).join(list(inputs, 1)));
+      case WRAP -> List.of(ListType.OPAQUE);
+      case UNWRAP -> {
+        list(inputs, 0);
+        yield List.of(element instanceof ListType ? ListType.OPAQUE : element);
+      }
     };
   }
 

@@ -3,6 +3,9 @@ package dev.pantograph.graph.internal.value;
 import static dev.pantograph.graph.internal.Errors.invalidArgument;
 import static dev.pantograph.graph.internal.Errors.require;
 
+import dev.pantograph.graph.DType;
+import dev.pantograph.graph.Shape;
+
 /**
  * The type of a tensor list.
  *
@@ -11,6 +14,10 @@ import static dev.pantograph.graph.internal.Errors.require;
  *     first element replaces
  */
 public record ListType(ValueType element, boolean blank) implements ValueType {
+  /** For a list of which nothing is known. It can hold anything, and be read as anything. */
+  public static final ListType OPAQUE =
+      new ListType(new ListType(new TensorType(DType.FLOAT32, Shape.unknown()), true), true);
+
   /** The type once {@code item} has been stored. */
   public ListType holding(ValueType item) {
     if (!blank) {

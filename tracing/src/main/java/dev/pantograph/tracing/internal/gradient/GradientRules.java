@@ -421,6 +421,8 @@ final class GradientRules implements Op.Visitor<List<@Nullable Expr>> {
           new ArrayList<>(x().emitter().apply(as.apply(ListOp.Kind.POP), List.of(upstream())));
       case POP -> only(upstream(0).apply(as.apply(ListOp.Kind.PUSH), upstream(1)));
       case ADD -> each(i -> upstream());
+      case WRAP -> only(upstream().apply(as.apply(ListOp.Kind.UNWRAP)));
+      case UNWRAP -> only(upstream().apply(as.apply(ListOp.Kind.WRAP)));
     };
   }
 

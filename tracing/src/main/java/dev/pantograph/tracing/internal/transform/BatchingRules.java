@@ -461,6 +461,7 @@ record BatchingRules(Batcher batcher, Node node, List<Rows> inputs)
       case LENGTH -> List.of(new Rows(value(0).apply(op), false));
       case GET -> batched(value(0).apply(op, shared(1)));
       case SET, SET_GROWING -> batched(spread(0).apply(op, shared(1), spread(2)));
+      case WRAP, UNWRAP -> throw new Unbatchable("it has an optional value");
       case PUSH, POP, ZEROS_LIKE, ADD ->
           batched(batcher.emitter().apply(op, batcher.spread(inputs)));
     };

@@ -15,6 +15,7 @@ import dev.pantograph.graph.internal.value.TensorType;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,7 +34,7 @@ final class Counts {
     }
 
     boolean moves(Value tested, int step) {
-      return positionOf(tested) >= 0 && stepOf(loop, positionOf(tested)) == step;
+      return positionOf(tested) >= 0 && Objects.equals(stepOf(loop, positionOf(tested)), step);
     }
 
     boolean isFixed(Value tested) {
@@ -69,24 +70,34 @@ final class Counts {
   void follow(Node node) {
     if (node.op() instanceof While loop) {
       Size turns = turns(loop, node.inputs());
-      for (int i = 0; turns != null && i < loop.stateSize(); i++) {
-        note(node.results().get(i), node.input(i), turns.times(stepOf(loop, i)));
+      for (int i = 0; i < loop.stateSize(); i++) {
+        Integer step = stepOf(loop, i);
+        if (step != null && (step == 0 || turns != null)) {
+          note(node.results().get(i), node.input(i), turns == null ? Size.ZERO : turns.times(step));
+        }
       }
-    } else if (node.op() instanceof ListOp op && op.kind() == ListOp.Kind.EMPTY) {
-      known.put(node.result(), Size.ZERO);
-    } else if (node.op() instanceof ListOp op && op.kind() == ListOp.Kind.UNSTACK) {
-      List<Size> dims = shapes.dims(node.input(0));
-      if (dims != null) {
-        known.put(node.result(), dims.get(0));
+    } else if (node.op() instanceof ListOp op) {
+      switch (op.kind()) {
+        case EMPTY -> known.put(node.result(), Size.ZERO);
+        case RESERVE -> note(node.result(), node.input(0), Size.ZERO);
+        case UNSTACK -> {
+          List<Size> dims = shapes.dims(node.input(0));
+          if (dims != null) {
+            known.put(node.result(), dims.get(0));
+          }
+        }
+        default -> {
+          Integer step = stepOf(node);
+          if (step != null) {
+            note(node.results().get(0), node.input(0), Size.of(step));
+          }
+        }
       }
-    } else if (node.op() instanceof ListOp) {
-      note(node.results().get(0), node.input(0), Size.of(stepOf(node)));
     }
   }
 
-  /** A change of 0 stands for one that is not known. */
   private void note(Value after, Value before, Size change) {
-    Size start = change.is(0) ? null : of(before);
+    Size start = of(before);
     if (start != null && shapes.conditions().isWithin(start.plus(change), 0, Integer.MAX_VALUE)) {
       known.put(after, start.plus(change));
     }
@@ -133,21 +144,31 @@ final class Counts {
     return shapes.conditions().isWithin(turns, 1, Integer.MAX_VALUE) ? turns : null;
   }
 
-  /** What each turn adds to a part of a loop's state: 1, -1, or 0 for anything else. */
-  private static int stepOf(While loop, int position) {
-    Value next = loop.body().results().get(position);
-    Node node = next.node();
-    return node != null
-            && node.inputs().indexOf(loop.body().parameters().get(position)) == 0
-            && node.results().get(0) == next
-        ? stepOf(node)
-        : 0;
+  /** What each turn adds to a part of a loop's state; null unless that is always the same. */
+  private static @Nullable Integer stepOf(While loop, int position) {
+    int total = 0;
+    for (Value value = loop.body().results().get(position);
+        value != loop.body().parameters().get(position); ) {
+      Node node = value.node();
+      Integer step = node == null || node.results().get(0) != value ? null : stepOf(node);
+      if (node == null || step == null) {
+        return null;
+      }
+      total += step;
+      value = node.input(0);
+    }
+    return total;
   }
 
-  /** The same for what a node adds to its first input. */
-  private static int stepOf(Node node) {
+  /** The same for what a node adds to its first input, if that is 1, 0 or -1. */
+  private static @Nullable Integer stepOf(Node node) {
     if (node.op() instanceof ListOp op) {
-      return op.kind() == ListOp.Kind.PUSH ? 1 : op.kind() == ListOp.Kind.POP ? -1 : 0;
+      return switch (op.kind()) {
+        case PUSH -> 1;
+        case POP -> -1;
+        case SET, ZEROS_LIKE, ADD -> 0;
+        default -> null;
+      };
     }
     boolean adds = node.op() == Binary.ADD;
     HostArray step =
@@ -155,7 +176,7 @@ final class Counts {
             ? node.input(1).constant()
             : null;
     return step == null || Math.abs(step.getLong(0)) != 1
-        ? 0
+        ? null
         : (int) step.getLong(0) * (adds ? 1 : -1);
   }
 }

@@ -100,12 +100,21 @@ final class ListWebs {
   }
 
   /**
-   * Whether a node gives zeros like a list that has no elements, as the gradient of a scan does.
+   * Null unless a node gives zeros like a list, and a new list of this length would do as well.
+   * Gradients start from such zeros.
    */
-  static boolean isEmptyCopy(Node node, Counts counts) {
-    return node.op() instanceof ListOp op
-        && op.kind() == ListOp.Kind.ZEROS_LIKE
-        && Size.ZERO.equals(counts.of(node.input(0)));
+  static @Nullable Size blankLength(Node node, Counts counts) {
+    Size length =
+        node.op() instanceof ListOp op && op.kind() == ListOp.Kind.ZEROS_LIKE
+            ? counts.of(node.input(0))
+            : null;
+    return length != null
+            && (length.is(0)
+                || (node.result().type() instanceof ListType list
+                    && list.element() instanceof TensorType element
+                    && element.isStatic()))
+        ? length
+        : null;
   }
 
   private static boolean makes(Node node) {
@@ -135,7 +144,7 @@ final class ListWebs {
         owners.put(node, owner);
       }
       counts.follow(node);
-      if (isEmptyCopy(node, counts)) {
+      if (blankLength(node, counts) != null) {
         // It starts a web of its own, once it has been rewritten.
         unfit.add(node.result());
       } else if (node.op() instanceof ListOp) {
@@ -202,7 +211,7 @@ final class ListWebs {
       case GET, SET -> !resizes;
       case PUSH -> kindOf(maker) == ListOp.Kind.EMPTY;
       case POP, STACK, LENGTH -> true;
-      case SET_GROWING, ZEROS_LIKE, ADD -> false;
+      case SET_GROWING, ZEROS_LIKE, ADD, WRAP, UNWRAP -> false;
     };
   }
 

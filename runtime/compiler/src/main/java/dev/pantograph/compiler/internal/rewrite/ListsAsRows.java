@@ -8,7 +8,6 @@ import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.build.ControlFlow;
 import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.formula.Layouts;
-import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
@@ -20,6 +19,7 @@ import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.op.While;
 import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.ListType;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
@@ -87,8 +87,13 @@ final class ListsAsRows {
         arguments,
         (node, inputs) -> {
           Emitter here = emitter.at(node.site());
-          if (ListWebs.isEmptyCopy(node, counts)) {
-            return List.of(Numerics.placeholder(here, node.result().type()).operand());
+          Size blank = ListWebs.blankLength(node, counts);
+          if (blank != null) {
+            ValueType element = ((ListType) node.result().type()).element();
+            return here.emit(
+                new ListOp(blank.is(0) ? ListOp.Kind.EMPTY : ListOp.Kind.RESERVE, element),
+                List.of(express(blank.is(0) ? Size.of(-1) : blank, here)),
+                node.site());
           }
           if (node.op() instanceof ListOp
               && (makers.containsKey(node) || inputs.get(0) instanceof Rows)) {
@@ -147,7 +152,7 @@ final class ListsAsRows {
         Operand last = length.add(-1).operand();
         yield List.of(list.with(type, list.rows(), last), read.apply(last));
       }
-      case RESERVE, EMPTY, UNSTACK, SET_GROWING, ZEROS_LIKE, ADD ->
+      case RESERVE, EMPTY, UNSTACK, SET_GROWING, ZEROS_LIKE, ADD, WRAP, UNWRAP ->
           throw new IllegalStateException("rows cannot serve " + node.op());
     };
   }

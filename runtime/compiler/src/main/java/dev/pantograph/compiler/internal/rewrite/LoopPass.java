@@ -4,12 +4,14 @@ import dev.pantograph.compiler.internal.shape.Steadiness;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.build.ControlFlow;
 import dev.pantograph.graph.internal.build.Region;
+import dev.pantograph.graph.internal.formula.Numerics;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.ir.Value;
+import dev.pantograph.graph.internal.loops.Lists;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Broadcast;
 import dev.pantograph.graph.internal.op.Concat;
@@ -18,6 +20,7 @@ import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.op.Cumulative;
 import dev.pantograph.graph.internal.op.Elementwise;
 import dev.pantograph.graph.internal.op.Gather;
+import dev.pantograph.graph.internal.op.ListOp;
 import dev.pantograph.graph.internal.op.MatMul;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Order;
@@ -30,6 +33,7 @@ import dev.pantograph.graph.internal.op.Slice;
 import dev.pantograph.graph.internal.op.Transpose;
 import dev.pantograph.graph.internal.op.While;
 import dev.pantograph.graph.internal.value.HostArray;
+import dev.pantograph.graph.internal.value.ListType;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
@@ -48,7 +52,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Spares the turns of a loop two kinds of work. What is the same on every turn is done once, before
  * the loop. And where a turn adds to a total a tensor that is zero but for one row, as the gradient
- * of indexing does, it adds just that row.
+ * of indexing does, it adds just that row. The same goes for a list and its elements.
  */
 final class LoopPass implements Emitter {
   private final Emitter next;
@@ -102,13 +106,18 @@ final class LoopPass implements Emitter {
 
   private List<? extends Operand> add(Op op, List<? extends Operand> inputs, Site site) {
     int side =
-        op == Binary.ADD
+        isAddition(op)
             ? IntStream.of(0, 1).filter(i -> totals.contains(inputs.get(i))).findFirst().orElse(-1)
             : -1;
     if (side < 0) {
       return next.emit(op, inputs, site);
     }
     Operand total = inputs.get(side);
+    if (op instanceof ListOp) {
+      Operand sum = addElements(next.at(site), total, inputs.get(1 - side));
+      totals.add(sum);
+      return List.of(sum);
+    }
     Node scatter = source(inputs.get(1 - side));
     boolean oneRow =
         scatter != null
@@ -134,6 +143,52 @@ final class LoopPass implements Emitter {
     return results;
   }
 
+  private static boolean isAddition(Op op) {
+    return op == Binary.ADD || isListOp(op, ListOp.Kind.ADD);
+  }
+
+  private static boolean isListOp(Op op, ListOp.Kind kind) {
+    return op instanceof ListOp list && list.kind() == kind;
+  }
+
+  /** Adds a list to another. Of one that is blank but for some elements, it adds just those. */
+  private static Operand addElements(Emitter emitter, Operand total, Operand term) {
+    Node node = term instanceof Value value ? value.node() : null;
+    Expr list = emitter.wrap(total);
+    if (node != null && isListOp(node.op(), ListOp.Kind.ADD)) {
+      return addElements(emitter, addElements(emitter, total, node.input(0)), node.input(1));
+    }
+    if (node == null
+        || !isListOp(node.op(), ListOp.Kind.SET)
+        || !isBlank(node.input(0))
+        || !(node.input(2).type() instanceof TensorType)) {
+      return Numerics.add(list, emitter.wrap(term)).operand();
+    }
+    Expr index = emitter.wrap(node.input(1));
+    return list.apply(
+            Lists.on(list, ListOp.Kind.SET),
+            index,
+            Lists.get(list, index).add(emitter.wrap(node.input(2))))
+        .operand();
+  }
+
+  private static boolean isBlank(Value list) {
+    Node node = list.node();
+    return node != null
+        && (isListOp(node.op(), ListOp.Kind.RESERVE)
+            || isListOp(node.op(), ListOp.Kind.ZEROS_LIKE));
+  }
+
+  /** Whether a value is a list of zeros, any of which can be read. */
+  private static boolean isListOfZeros(Operand operand) {
+    Node node = operand instanceof Value value ? value.node() : null;
+    Node source =
+        node != null && isListOp(node.op(), ListOp.Kind.ZEROS_LIKE) ? node.input(0).node() : null;
+    return source != null
+        && (isListOp(source.op(), ListOp.Kind.UNSTACK)
+            || ((ListType) operand.type()).element().isStatic());
+  }
+
   /** The node that computed a value's elements. */
   private static @Nullable Node source(Operand operand) {
     Node node = operand instanceof Value value ? value.node() : null;
@@ -155,7 +210,7 @@ final class LoopPass implements Emitter {
     Set<Value> seen = new HashSet<>();
     for (Deque<Value> pending = new ArrayDeque<>(List.of(value)); !pending.isEmpty(); ) {
       Node node = pending.remove().node();
-      if (node != null && node.op() == Binary.ADD) {
+      if (node != null && isAddition(node.op())) {
         node.inputs().stream().filter(seen::add).forEach(pending::add);
       }
     }
@@ -164,7 +219,7 @@ final class LoopPass implements Emitter {
 
   /** A part of the state that the body hands on unchanged is no part of the new loop's. */
   private List<Operand> loop(While loop, List<? extends Operand> inputs, Site site) {
-    Graph body = loop.body();
+    Graph body = LateUpdates.apply(loop.body());
     List<Integer> changing =
         IntStream.range(0, loop.stateSize())
             .filter(i -> body.results().get(i) != body.parameters().get(i))
@@ -187,7 +242,7 @@ final class LoopPass implements Emitter {
               changing.stream()
                   .filter(
                       i ->
-                          isZeros(inputs.get(i))
+                          (isZeros(inputs.get(i)) || isListOfZeros(inputs.get(i)))
                               && growsFrom(body.results().get(i), body.parameters().get(i)))
                   .forEach(i -> pass.totals.add(arguments.get(i)));
               return changing.stream().map(pass.inline(body, pass.wrap(arguments))::get).toList();

@@ -63,7 +63,7 @@ final class ListSizes {
               Stream.concat(Stream.of(known.length), known.element.stream()).toList());
         }
       }
-      case LENGTH, ZEROS_LIKE, ADD -> {}
+      case LENGTH, ZEROS_LIKE, ADD, WRAP, UNWRAP -> {}
     }
   }
 

@@ -42,7 +42,7 @@ record ListOperations(GpuDevice device, ListOp op, Site site) {
                   IntStream.range(0, inputs.size())
                       .mapToObj(i -> i == 1 ? inputs.get(i).onHost() : inputs.get(i))
                       .toList());
-          case EMPTY, LENGTH, PUSH, POP -> interpret(op, inputs);
+          case EMPTY, LENGTH, PUSH, POP, WRAP, UNWRAP -> interpret(op, inputs);
         };
     return results.stream()
         .map(
