@@ -216,6 +216,17 @@ def second_derivative_of_a_scan(x):
     return [gradient(lambda y: tf.scan(lambda h, row: tf.tanh(h + row), y, y[0]), x, 2)]
 
 
+@case(x=normal(2, 5, 4, 3))
+def layer_gradients(x):
+    norm = lambda y, **options: v1.nn.fused_batch_norm(y * y, y[0, 0, 0], y[1, 1, 1], **options)[0]
+    functions = [tf.nn.selu, tf.nn.softsign, lambda y: tf.math.reciprocal(y * y + 1), norm,
+                 lambda y: norm(y, mean=tf.constant([0.5, 1, 2]), variance=tf.constant([1.0, 2, 3]), is_training=False)]
+    functions += [lambda y, mode=mode: tf.pad(y, [[0, 0], [2, 3], [1, 0], [0, 2]], mode) for mode in ("REFLECT", "SYMMETRIC")]
+    functions += [lambda y, resize=resize, options=options: resize(images=y, size=[3, 9], **options)
+                  for resize in (R.ResizeBilinear, R.ResizeNearestNeighbor) for options in ({}, {"align_corners": True}, {"half_pixel_centers": True})]
+    return [gradient(f, x) for f in functions]
+
+
 SERIALIZED = tf.io.serialize_tensor(np.uint32([[1, 2**32 - 1]])).numpy()
 
 

@@ -33,8 +33,8 @@ public record Resizing(boolean alignCorners, boolean halfPixel) {
     return step.resize(step.resize(x, 2, sizes.get(1)), 1, sizes.get(0));
   }
 
-  private Expr sources(Expr x, int axis, Expr size, double shift) {
-    Expr from = x.size(axis).cast(DType.FLOAT32);
+  private Expr sources(Expr original, Expr size, double shift) {
+    Expr from = original.cast(DType.FLOAT32);
     Expr to = size.cast(DType.FLOAT32);
     Expr scale =
         alignCorners ? to.gt(1).select(from.add(-1).div(to.add(-1)), from.div(to)) : from.div(to);
@@ -42,10 +42,20 @@ public record Resizing(boolean alignCorners, boolean halfPixel) {
     return halfPixel ? positions.add(0.5).mul(scale).add(shift) : positions.mul(scale);
   }
 
+  private Expr nearestSources(Expr original, Expr size) {
+    return sources(original, size, 0).add(alignCorners ? 0.5 : 0).apply(Unary.FLOOR);
+  }
+
+  private static Expr inside(Expr positions, Expr size) {
+    return Numerics.clip(positions.cast(DType.INT64), size.index(0), size.add(-1));
+  }
+
   private static Expr pick(Expr x, int axis, Expr positions) {
-    return x.apply(
-        new Gather(axis, 0),
-        Numerics.clip(positions.cast(DType.INT64), x.index(0), x.size(axis).add(-1)));
+    return x.apply(new Gather(axis, 0), inside(positions, x.size(axis)));
+  }
+
+  private static Expr putBack(Expr x, int axis, Expr positions, Expr size) {
+    return Selections.spread(x, axis, inside(positions, size), size);
   }
 
   private static Expr weigh(Expr x, int axis, Expr weights) {
@@ -54,11 +64,7 @@ public record Resizing(boolean alignCorners, boolean halfPixel) {
 
   public Expr nearest(Expr images, List<Expr> sizes) {
     return both(
-        images,
-        sizes,
-        (x, axis, size) ->
-            pick(
-                x, axis, sources(x, axis, size, 0).add(alignCorners ? 0.5 : 0).apply(Unary.FLOOR)));
+        images, sizes, (x, axis, size) -> pick(x, axis, nearestSources(x.size(axis), size)));
   }
 
   public Expr linear(Expr images, List<Expr> sizes) {
@@ -66,13 +72,34 @@ public record Resizing(boolean alignCorners, boolean halfPixel) {
         images,
         sizes,
         (x, axis, size) -> {
-          Expr at = sources(x, axis, size, -0.5);
+          Expr at = sources(x.size(axis), size, -0.5);
           Expr low = pick(x, axis, at.apply(Unary.FLOOR));
           return low.add(
               weigh(
                   pick(x, axis, at.apply(Unary.CEIL)).sub(low),
                   axis,
                   at.sub(at.apply(Unary.FLOOR))));
+        });
+  }
+
+  /** The transpose of {@link #nearest}, which is its gradient. The sizes are the original ones. */
+  public Expr nearestTransposed(Expr resized, List<Expr> sizes) {
+    return both(
+        resized,
+        sizes,
+        (x, axis, size) -> putBack(x, axis, nearestSources(size, x.size(axis)), size));
+  }
+
+  /** The same for {@link #linear}. */
+  public Expr linearTransposed(Expr resized, List<Expr> sizes) {
+    return both(
+        resized,
+        sizes,
+        (x, axis, size) -> {
+          Expr at = sources(size, x.size(axis), -0.5);
+          Expr high = weigh(x, axis, at.sub(at.apply(Unary.FLOOR)));
+          return putBack(x.sub(high), axis, at.apply(Unary.FLOOR), size)
+              .add(putBack(high, axis, at.apply(Unary.CEIL), size));
         });
   }
 
@@ -83,7 +110,7 @@ public record Resizing(boolean alignCorners, boolean halfPixel) {
         images,
         sizes,
         (x, axis, size) -> {
-          Expr at = sources(x, axis, size, -0.5);
+          Expr at = sources(x.size(axis), size, -0.5);
           Expr base = at.apply(Unary.FLOOR);
           Expr offset = at.sub(base).mul(CUBIC_STEPS).apply(Unary.ROUND).mul(1.0 / CUBIC_STEPS);
           List<Expr> weights =

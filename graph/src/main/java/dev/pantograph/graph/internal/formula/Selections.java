@@ -360,4 +360,12 @@ public final class Selections {
   public static Expr checked(Expr indices, Expr size) {
     return Layouts.positions(size).apply(new Gather(0, 0), fromFront(indices, size));
   }
+
+  /**
+   * The transpose of a gather along an axis: it adds each slice to the position that it came from.
+   */
+  public static Expr spread(Expr x, int axis, Expr positions, Expr size) {
+    return Layouts.swapAxes(
+        segments(Reduction.SUM, Layouts.swapAxes(x, 0, axis), positions, size), 0, axis);
+  }
 }

@@ -123,6 +123,20 @@ final class ConvolutionRules {
         "resized_images",
         node ->
             resizing(node).cubic(node.input(0).cast(DType.FLOAT32), Sizes.entries(node.input(1))));
+    rules.single(
+        "ResizeNearestNeighborGrad",
+        2,
+        "output",
+        node -> resizing(node).nearestTransposed(node.input(0), Sizes.entries(node.input(1))));
+    rules.single(
+        "ResizeBilinearGrad",
+        2,
+        "output",
+        node ->
+            resizing(node)
+                .linearTransposed(
+                    node.input(0), List.of(node.input(1).size(1), node.input(1).size(2)))
+                .cast(node.input(1).dtype()));
     rules.single("SpaceToBatchND", 3, "output", ConvolutionRules::spaceToBatch);
     rules.single("BatchToSpaceND", 3, "output", ConvolutionRules::batchToSpace);
     rules.single(

@@ -132,7 +132,8 @@ public final class IndexRules {
         3,
         "band",
         node -> Selections.band(node.input(0), node.sizes(1), node.sizes(2)));
-    rules.single("MirrorPad", 2, "output", IndexRules::mirrorPad);
+    rules.single("MirrorPad", 2, "output", node -> mirrorPad(node, false));
+    rules.single("MirrorPadGrad", 2, "output", node -> mirrorPad(node, true));
     rules.multiple(
         "ConcatOffset",
         ImportRule.atLeast(2),
@@ -228,7 +229,7 @@ public final class IndexRules {
     return Layouts.unmerge(binary ? counts.gt(0).cast(counts.dtype()) : counts, 0, rowCount, size);
   }
 
-  private static Expr mirrorPad(ImportedNode node) {
+  private static Expr mirrorPad(ImportedNode node, boolean transposed) {
     Expr x = node.input(0);
     List<Expr> widths = Sizes.entries(node.input(1).reshape(-1));
     require(
@@ -238,16 +239,17 @@ public final class IndexRules {
     for (int axis = 0; axis < x.rank(); axis++) {
       Expr added = widths.get(2 * axis).add(widths.get(2 * axis + 1));
       if (!Objects.equals(added.known(), 0L)) {
-        Expr size = x.size(axis);
+        Expr size = transposed ? x.size(axis).sub(added) : x.size(axis);
         Expr at = Layouts.positions(size.add(added)).sub(widths.get(2 * axis));
+        Expr sources =
+            at.lt(0)
+                .select(
+                    at.neg().add(-repeats),
+                    at.apply(Compare.LT, size).select(at, size.mul(2).add(repeats - 2).sub(at)));
         x =
-            x.apply(
-                new Gather(axis, 0),
-                at.lt(0)
-                    .select(
-                        at.neg().add(-repeats),
-                        at.apply(Compare.LT, size)
-                            .select(at, size.mul(2).add(repeats - 2).sub(at))));
+            transposed
+                ? Selections.spread(x, axis, sources, size)
+                : x.apply(new Gather(axis, 0), sources);
       }
     }
     return x;

@@ -12,10 +12,12 @@ import dev.pantograph.graph.internal.ir.Precision;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Composite;
 import dev.pantograph.graph.internal.op.Reduction;
+import dev.pantograph.graph.internal.op.Unary;
 import dev.pantograph.graph.internal.value.ShapeRules;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /**
@@ -56,6 +58,30 @@ final class NetworkRules {
         (upstream, x) -> x.gt(0).apply(Binary.AND, x.lt(6)).select(upstream, x.like(0)));
     rules.binary(
         "EluGrad", "backprops", (upstream, y) -> y.lt(0).select(upstream.mul(y.add(1)), upstream));
+    rules.binary(
+        "SeluGrad",
+        "backprops",
+        (upstream, y) ->
+            upstream.mul(
+                y.lt(0)
+                    .select(
+                        y.add(Composite.SELU_SCALE * Composite.SELU_ALPHA),
+                        y.like(Composite.SELU_SCALE))));
+    rules.binary(
+        "SoftsignGrad",
+        "backprops",
+        (upstream, x) -> upstream.div(x.apply(Unary.ABS).add(1).square()));
+    rules.binary("ReciprocalGrad InvGrad", "z", (y, upstream) -> upstream.neg().mul(y.square()));
+    rules.multiple(
+        "FusedBatchNormGrad FusedBatchNormGradV2",
+        5,
+        "x_backprop scale_backprop offset_backprop reserve_space_3 reserve_space_4",
+        NetworkRules::batchNormGradient);
+    rules.multiple(
+        "FusedBatchNormGradV3",
+        6,
+        "x_backprop scale_backprop offset_backprop reserve_space_4 reserve_space_5",
+        NetworkRules::batchNormGradient);
     rules.binary(
         "SoftplusGrad", "backprops", (upstream, x) -> upstream.mul(x.apply(Composite.SIGMOID)));
     rules.single(
@@ -134,6 +160,42 @@ final class NetworkRules {
         used.get(0),
         used.get(1),
         x.like(0));
+  }
+
+  /**
+   * The inputs are the cotangent, x, the scale, and the mean and variance that {@link #batchNorm}
+   * used.
+   */
+  private static List<Expr> batchNormGradient(ImportedNode node) {
+    Expr upstream = Precision.widened(node.input(0));
+    int rank = upstream.rank();
+    int channels = channelAxis(node);
+    List<Integer> others =
+        ShapeRules.axisRange(0, rank).stream().filter(axis -> axis != channels).toList();
+    UnaryOperator<Expr> aligned = each -> Layouts.along(each, channels, rank);
+    Expr inverse = node.input(4).add(node.real("epsilon", 1e-4f)).apply(Composite.RSQRT);
+    Expr normalized =
+        Precision.widened(node.input(1))
+            .sub(aligned.apply(node.input(3)))
+            .mul(aligned.apply(inverse));
+    Expr offset = upstream.reduce(Reduction.SUM, others, false);
+    Expr scale = upstream.mul(normalized).reduce(Reduction.SUM, others, false);
+    // In training, the mean and the variance depend on x too.
+    Expr net =
+        node.flag("is_training", true)
+            ? upstream.sub(
+                normalized
+                    .mul(aligned.apply(scale))
+                    .add(aligned.apply(offset))
+                    .div(Sizes.product(upstream, others).cast(upstream.dtype())))
+            : upstream;
+    Expr unused = offset.like(0).broadcastTo(offset.indices(0));
+    return List.of(
+        net.mul(aligned.apply(node.input(2).mul(inverse))).cast(node.input(0).dtype()),
+        scale,
+        offset,
+        unused,
+        unused);
   }
 
   private static String outputOf(Composite op) {

@@ -25,9 +25,9 @@ public enum Composite implements Op {
   LOG_SOFTMAX("LogSoftmax");
 
   /** SELU's scale and alpha, from Klambauer et al., "Self-Normalizing Neural Networks" (2017). */
-  private static final double SELU_SCALE = 1.0507009873554805;
+  public static final double SELU_SCALE = 1.0507009873554805;
 
-  private static final double SELU_ALPHA = 1.6732632423543772;
+  public static final double SELU_ALPHA = 1.6732632423543772;
 
   private final String tensorFlowName;
 

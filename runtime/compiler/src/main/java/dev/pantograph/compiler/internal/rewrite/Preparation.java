@@ -47,7 +47,6 @@ public final class Preparation {
     }
     Steadiness steadiness = Shapes.of(simple, conditions).steadiness();
     Graph lean = UnusedResults.drop(LoopPass.apply(simple, steadiness));
-
     Graph hoisted =
         LoopPass.apply(withoutLists(lean, simplify, conditions, steadiness), steadiness);
     return simplify.apply(LoopFission.apply(hoisted, target));
