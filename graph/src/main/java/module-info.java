@@ -77,6 +77,7 @@ module dev.pantograph.graph {
       dev.pantograph.spark,
       dev.pantograph.tracing;
   exports dev.pantograph.graph.internal.loops to
+      dev.pantograph.compiler,
       dev.pantograph.onnx,
       dev.pantograph.savedmodel;
   exports dev.pantograph.graph.internal.op to
