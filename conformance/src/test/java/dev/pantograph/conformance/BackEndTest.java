@@ -220,9 +220,10 @@ class BackEndTest {
                   {7, 3, 31},
                   {7, 6, 31},
                   {7, 11, 31},
-                  {8, 256, 32},
-                  {25, 257, 33},
-                  {50, 520, 270}
+                  {7, 256, 512},
+                  {8, 512, 32},
+                  {25, 513, 33},
+                  {26, 1040, 270}
                 })
             .map(
                 sizes ->
@@ -237,10 +238,10 @@ class BackEndTest {
   @EnumSource(names = {"UINT8", "INT32", "INT64", "UINT64"})
   void integerMatmulsWrap(DType dtype) {
     Tensor left =
-        RandomKey.of(1).integers(1 << 30, 37, 300).cast(DType.INT64).mul(12345).cast(dtype);
+        RandomKey.of(1).integers(1 << 30, 37, 520).cast(DType.INT64).mul(12345).cast(dtype);
     compare(
         in -> List.of(in.get(0).matmul(in.get(1)), in.get(0).matmul(in.get(0).transpose())),
-        List.of(List.of(left, RandomKey.of(2).integers(1 << 30, 300, 41).cast(dtype))));
+        List.of(List.of(left, RandomKey.of(2).integers(1 << 30, 520, 41).cast(dtype))));
   }
 
   /** Three threads share these by rows, and one does them alone. */
@@ -307,7 +308,7 @@ class BackEndTest {
   void reductionsOverPairs(BinaryOperator<Tensor> table) {
     compare(
         in -> List.of(table.apply(in.get(0), in.get(1))),
-        Stream.of(new long[][] {{1, 70, 33, 32}, {3, 5, 90, 17}, {1, 9, 7, 300}, {2, 40, 64, 4}})
+        Stream.of(new long[][] {{1, 70, 33, 32}, {3, 5, 90, 17}, {1, 9, 7, 520}, {2, 40, 64, 4}})
             .map(
                 sizes ->
                     Stream.of(1, 2)
@@ -406,7 +407,7 @@ class BackEndTest {
   void convolutionsOfEveryKind(int seed) {
     Random random = new Random(seed);
     int groups = new int[] {1, 1, 2, 17}[seed % 4];
-    int in = groups == 17 ? 1 : new int[] {1, 3, 40}[random.nextInt(3)];
+    int in = groups == 17 ? 1 : new int[] {1, 3, 70}[random.nextInt(3)];
     int out = groups == 17 ? 1 + random.nextInt(4) / 3 : new int[] {1, 5, 33}[random.nextInt(3)];
     Supplier<Convolution.Window> window =
         () ->

@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.value.HostVariable;
 import dev.pantograph.graph.internal.value.VariableState;
+import dev.pantograph.runtime.JitFunction;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.Ops;
+import dev.pantograph.tracing.RandomKey;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Variable;
 import dev.pantograph.tracing.internal.dispatch.TensorHandle;
@@ -52,6 +54,18 @@ class StoredValuesTest extends WithContext {
       float expected = 192f + rows;
       thrice(() -> assertAll(layer.apply(x), expected));
     }
+  }
+
+  /** Small whole numbers add up exactly, in any order. */
+  @ParameterizedTest
+  @ValueSource(ints = {256, 512, 513, 1100})
+  void weightsOfSeveralBlocksAreRightOnceTheyArePacked(int depth) {
+    Tensor in = RandomKey.of(1).integers(8, 13, depth).cast(DType.FLOAT32);
+    Variable deep = Variable.of(RandomKey.of(2).integers(8, depth, 530).cast(DType.FLOAT32));
+    float[] expected = in.expandDims(2).mul(deep).sum(1).toFloatArray();
+    JitFunction<Tensor, Tensor> layer = context.jit(rows -> rows.matmul(deep));
+    layer.warmUp(in);
+    thrice(() -> assertThat(layer.apply(in).toFloatArray()).isEqualTo(expected));
   }
 
   @Test

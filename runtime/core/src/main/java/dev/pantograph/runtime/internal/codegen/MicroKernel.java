@@ -153,6 +153,9 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
       code.mark(summed);
       for (int cell = 0; cell < sums.size(); cell++) {
         arithmetic.combine(load(address(addend, cell, true)), sums.get(cell));
+      }
+      // Loads with no store between them miss the cache together, rather than one after another.
+      for (int cell = 0; cell < sums.size(); cell++) {
         syntax.store(dtype, sums.get(cell), address(out, cell, false));
       }
       return new MicroKernel(generated.instantiate(), rows, ACROSS * syntax.lanes(dtype), fences);

@@ -6,7 +6,7 @@ public interface ProductTile {
    * The longest inner axis that panels hold. Each stretch this long is summed on its own, in both
    * tiers.
    */
-  int DEPTH = 256;
+  int DEPTH = 512;
 
   /**
    * Computes one tile.

@@ -33,7 +33,7 @@ record Blocking(
   private static final long TASK_WORK = 1 << 18;
 
   /**
-   * @param deep whether a slab may have several stretches
+   * @param tiled whether it is for the vector tier, in which a slab may have several stretches
    */
   static Blocking of(
       DType dtype,
@@ -42,12 +42,17 @@ record Blocking(
       int depth,
       int columns,
       int tileRows,
-      boolean deep,
+      boolean tiled,
       int threads) {
     // Stretches are of equal length, so that none is too short to pay for its stores.
     int stretch = ceilDiv(depth, ceilDiv(depth, ProductTile.DEPTH));
     int unit = Panels.WIDTH_BYTES / ArrayBytes.width(dtype);
-    int needed = ceilDiv(columns, Panels.MAX_UNITS * unit);
+    // The plain tier's loops run along the rows, and gain more from their length than from L2.
+    int units =
+        tiled
+            ? Math.min(Panels.MAX_UNITS, Panels.BLOCK_BYTES / Panels.WIDTH_BYTES / stretch)
+            : Panels.MAX_UNITS;
+    int needed = ceilDiv(columns, units * unit);
     // Threads that split the columns each pack only their own, but all read the whole of the left
     // operand.
     boolean splitsColumns =
@@ -59,7 +64,8 @@ record Blocking(
     int fitting =
         Panels.BLOCK_BYTES / ArrayBytes.width(dtype) / blockColumns / (rows < MANY_ROWS ? 4 : 1);
     int slab =
-        Math.min(depth, stretch * Integer.highestOneBit(Math.max(1, deep ? fitting / stretch : 1)));
+        Math.min(
+            depth, stretch * Integer.highestOneBit(Math.max(1, tiled ? fitting / stretch : 1)));
     long rowWork = (long) blockColumns * slab;
     int bandRows = roundUp((int) Math.min(rows, Math.max(1, TASK_WORK / rowWork)), tileRows);
     int bands = Math.max(1, (rows + bandRows / 2 - 1) / bandRows);

@@ -26,8 +26,8 @@ final class Panels {
   private static final ThreadState<Map<DType, Panels>> CURRENT =
       new ThreadState<>(() -> new EnumMap<>(DType.class));
 
-  /** The widest block, in units of {@link #WIDTH_BYTES}. A stretch of it fills the panels. */
-  static final int MAX_UNITS = BLOCK_BYTES / WIDTH_BYTES / ProductTile.DEPTH;
+  /** The widest block, in units of {@link #WIDTH_BYTES}. */
+  static final int MAX_UNITS = 16;
 
   private static final AtomicLong ROUNDS = new AtomicLong();
 
