@@ -52,11 +52,12 @@ final class LoopEmitter {
   /** The number of lanes, if the body is written out for each step along a row; otherwise 0. */
   private final int width;
 
-  private LoopEmitter(LoopShape loop, Form form, int lanes) {
+  private LoopEmitter(LoopShape loop, Form form, int lanes, int draft) {
     this.loop = loop;
     generated =
         new GeneratedClass<>(form == Form.VECTOR ? "VectorLoop" : "PlainLoop", KernelBody.class);
-    VectorSyntax syntax = form == Form.VECTOR ? new VectorSyntax(generated, loop.dtype()) : null;
+    VectorSyntax syntax =
+        form == Form.VECTOR ? new VectorSyntax(generated, loop.dtype(), draft) : null;
     step = syntax == null ? 1 : syntax.lanes(loop.dtype());
     width = lanes / step * loop.operations() <= loop.budget() ? lanes : 0;
     vectors = syntax == null ? null : new VectorValues(generated, syntax, loop, width == 0);
@@ -73,12 +74,16 @@ final class LoopEmitter {
     }
   }
 
+  static KernelBody plain(LoopShape loop, Form form) {
+    return new LoopEmitter(loop, form, 0, 0).emit();
+  }
+
   /**
-   * @param lanes for vector code that serves only rows of so many; otherwise 0. If they are few
-   *     enough it has no inner loop, which costs as much to enter as several steps do
+   * @param lanes for code that serves only rows of so many; otherwise 0. If they are few enough it
+   *     has no inner loop, which costs as much to enter as several steps do
    */
-  static KernelBody emit(LoopShape loop, Form form, int lanes) {
-    return new LoopEmitter(loop, form, lanes).emit();
+  static KernelBody vector(LoopShape loop, int lanes, int draft) {
+    return new LoopEmitter(loop, Form.VECTOR, lanes, draft).emit();
   }
 
   private KernelBody emit() {

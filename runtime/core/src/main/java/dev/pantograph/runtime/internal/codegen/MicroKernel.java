@@ -55,10 +55,10 @@ public record MicroKernel(ProductTile code, int rows, int columns, int fences) {
    * A tall one has all the rows that the registers have room for: 6 of 16 registers, and 8 of
    * AVX-512's 32.
    */
-  static MicroKernel emit(Pairing pairing, LeftOrder order, boolean tall) {
+  static MicroKernel emit(Pairing pairing, LeftOrder order, boolean tall, int draft) {
     GeneratedClass<ProductTile> generated =
         new GeneratedClass<>("VectorProduct", ProductTile.class);
-    Syntax syntax = new VectorSyntax(generated, pairing.dtype());
+    Syntax syntax = new VectorSyntax(generated, pairing.dtype(), draft);
     Writer writer;
     if (!pairing.isMatmul()) {
       writer = new Writer(generated, syntax, pairing, order, ROWS_THAT_FIT, 1);

@@ -62,9 +62,9 @@ public final class ProductCode {
     return new Tiered<>(
         pairing,
         Optional.empty(),
-        () ->
+        draft ->
             VectorSyntax.multiplies(dtype)
-                ? Optional.of(MicroKernel.emit(pairing, order, isTall))
+                ? Optional.of(MicroKernel.emit(pairing, order, isTall, draft))
                 : Optional.empty(),
         kernel -> kernel.map(tile -> tile.exercise(dtype)).orElse(() -> {}));
   }

@@ -51,20 +51,18 @@ final class SharedLoop {
     this.kernel = kernel;
     rowsAt = kernel.arrays().size();
     LoopShape shape = LoopShape.of(kernel);
-    sequential = LoopEmitter.emit(shape, LoopEmitter.Form.SEQUENTIAL, 0);
+    sequential = LoopEmitter.plain(shape, LoopEmitter.Form.SEQUENTIAL);
     grain = shape.hasLanes() ? Lanes.grain(shape.dtype()) : 1;
     repeatable = shape.isRepeatable();
     if (shape.hasLanes()) {
       KernelBody plain =
-          shape.folds().isEmpty()
-              ? sequential
-              : LoopEmitter.emit(shape, LoopEmitter.Form.STRIPED, 0);
+          shape.folds().isEmpty() ? sequential : LoopEmitter.plain(shape, LoopEmitter.Form.STRIPED);
       if (!Hardware.HAS_VECTOR_API && Stages.of(shape) != null) {
         staged =
             Tiered.ifFaster(
                 kernel,
                 plain,
-                () -> LoopEmitter.emit(shape, LoopEmitter.Form.STAGED, 0),
+                draft -> LoopEmitter.plain(shape, LoopEmitter.Form.STAGED),
                 body -> exercise(body, Strips.LENGTH / 2, Strips.LENGTH));
       }
       for (int count = 0;
@@ -75,10 +73,8 @@ final class SharedLoop {
             new Tiered<>(
                 kernel,
                 plain,
-                () ->
-                    VectorSyntax.compiles(shape)
-                        ? LoopEmitter.emit(shape, LoopEmitter.Form.VECTOR, width)
-                        : plain,
+                draft ->
+                    VectorSyntax.compiles(shape) ? LoopEmitter.vector(shape, width, draft) : plain,
                 body ->
                     width == 0 ? exercise(body, grain, 5 * grain) : exercise(body, width, width)));
       }

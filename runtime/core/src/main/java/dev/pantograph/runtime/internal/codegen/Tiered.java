@@ -2,7 +2,7 @@ package dev.pantograph.runtime.internal.codegen;
 
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
-import java.util.function.Supplier;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,8 +13,13 @@ public final class Tiered<T> {
   /** Code that has handled fewer elements than this is not worth C2's time. */
   private static final long WORK_BEFORE_PROMOTION = 1 << 16;
 
+  private static final int MAX_DRAFTS = 3;
+
+  /** One way to write the vector tier. {@link VectorSyntax} says how they differ, and why. */
+  private record Draft<T>(int number, T code, AllocationProbe probe) {}
+
   private final Object subject;
-  private final Supplier<T> vector;
+  private final IntFunction<T> vector;
   private final Function<T, Runnable> exercise;
   private final AtomicBoolean promoted = new AtomicBoolean();
   private final T plain;
@@ -27,13 +32,16 @@ public final class Tiered<T> {
   /**
    * Kept across suspensions of the warmer, so that C2's work is not lost. Only that thread uses it.
    */
-  private @Nullable T warming;
+  private @Nullable Draft<T> warming;
 
   /** Counted without a lock, and only up to the threshold. */
   private long work;
 
-  /** {@code exercise} gives a small job for the vector code, which itself allocates nothing. */
-  Tiered(Object subject, T plain, Supplier<T> vector, Function<T, Runnable> exercise) {
+  /**
+   * @param vector writes the draft of a number
+   * @param exercise gives a small job for the vector code, which itself allocates nothing
+   */
+  Tiered(Object subject, T plain, IntFunction<T> vector, Function<T, Runnable> exercise) {
     this(subject, plain, vector, exercise, false);
   }
 
@@ -41,12 +49,16 @@ public final class Tiered<T> {
    * For a second tier that needs no Vector API, and takes over only if it proves to be the faster.
    */
   static <T> Tiered<T> ifFaster(
-      Object subject, T plain, Supplier<T> other, Function<T, Runnable> exercise) {
+      Object subject, T plain, IntFunction<T> other, Function<T, Runnable> exercise) {
     return new Tiered<>(subject, plain, other, exercise, true);
   }
 
   private Tiered(
-      Object subject, T plain, Supplier<T> vector, Function<T, Runnable> exercise, boolean races) {
+      Object subject,
+      T plain,
+      IntFunction<T> vector,
+      Function<T, Runnable> exercise,
+      boolean races) {
     this.races = races;
     this.subject = subject;
     this.plain = plain;
@@ -74,16 +86,30 @@ public final class Tiered<T> {
   }
 
   private Warmer.Job job() {
-    T code = warming != null ? warming : vector.get();
-    warming = code;
+    Draft<T> draft = warming != null ? warming : begin(0);
     return new Warmer.Job(
         subject,
-        exercise.apply(code),
-        races ? new Race(exercise.apply(code), exercise.apply(plain)) : null,
+        draft.probe(),
+        races ? new Race(exercise.apply(draft.code()), exercise.apply(plain)) : null,
         () -> {
-          current = code;
+          current = draft.code();
           settled = true;
-        });
+          warming = null;
+        },
+        () -> redraft(draft.number() + 1));
+  }
+
+  private boolean redraft(int number) {
+    if (number < MAX_DRAFTS) {
+      begin(number);
+    }
+    return number < MAX_DRAFTS;
+  }
+
+  private Draft<T> begin(int number) {
+    T code = vector.apply(number);
+    warming = new Draft<>(number, code, new AllocationProbe(exercise.apply(code)));
+    return warming;
   }
 
   /** The code will ask again when it has done as much work again. */

@@ -28,7 +28,10 @@ final class VectorCopy {
 
   static Tiered<RunCopy> of(DType dtype) {
     return new Tiered<>(
-        "copy of " + dtype, VectorCopy::exactly, () -> emit(dtype), copy -> exercise(copy, dtype));
+        "copy of " + dtype,
+        VectorCopy::exactly,
+        draft -> emit(dtype, draft),
+        copy -> exercise(copy, dtype));
   }
 
   private static void exactly(
@@ -54,10 +57,10 @@ final class VectorCopy {
     };
   }
 
-  private static RunCopy emit(DType dtype) {
+  private static RunCopy emit(DType dtype, int draft) {
     GeneratedClass<RunCopy> generated = new GeneratedClass<>("VectorCopy", RunCopy.class);
     GeneratorAdapter code = generated.code;
-    Syntax syntax = new VectorSyntax(generated, dtype);
+    Syntax syntax = new VectorSyntax(generated, dtype, draft);
     int from = generated.arrayArgument(FROM, dtype);
     int to = generated.arrayArgument(TO, dtype);
     int lanes = syntax.lanes(dtype);

@@ -38,10 +38,20 @@ final class VectorSyntax implements Syntax {
   /** The dtype whose lanes the masks have. */
   private final DType masked;
 
-  VectorSyntax(GeneratedClass<?> owner, DType masked) {
+  /**
+   * Part of the way through a long method, C2 starts to put off inlining. If that point falls
+   * inside a call of the API, between a test of the operator and its use, a vector may stay boxed.
+   * Where it falls depends on how other code has used the API. So each further {@code draft} of a
+   * method moves the point, by starting with one more vector that nothing uses.
+   */
+  VectorSyntax(GeneratedClass<?> owner, DType masked, int draft) {
     this.owner = owner;
     this.code = owner.code;
     this.masked = masked;
+    for (int unused = 0; unused < draft; unused++) {
+      spread(DType.INT32, () -> code.push(0));
+      code.pop();
+    }
   }
 
   private static Type api(String name) {

@@ -1,13 +1,13 @@
 package dev.pantograph.runtime.internal.codegen;
 
-import com.sun.management.ThreadMXBean;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.PantographException.Code;
-import java.lang.management.ManagementFactory;
+import dev.pantograph.runtime.internal.codegen.AllocationProbe.Finding;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -20,8 +20,14 @@ public final class Warmer {
    * Code to run again and again, and what to do once it is fast.
    *
    * @param race for code that allocates nothing anyway, what it has to win
+   * @param redraft replaces the code, and tells whether it had another draft to try
    */
-  record Job(Object subject, Runnable exercise, @Nullable Race race, Runnable install) {}
+  record Job(
+      Object subject,
+      AllocationProbe probe,
+      @Nullable Race race,
+      Runnable install,
+      BooleanSupplier redraft) {}
 
   /** A job yet to be made, and what to do if it is dropped unfinished. */
   record Request(Supplier<Job> job, Runnable dropped) {}
@@ -40,6 +46,9 @@ public final class Warmer {
 
   /** Code that still allocates after this many probes never will stop, and its plain tier stays. */
   private static final int MAX_PROBES = 5000;
+
+  /** Enough for C2 to finish a method of which it has so far compiled only a loop. */
+  private static final int PROBES_BEFORE_REDRAFTING = 300;
 
   private static final Object LOCK = new Object();
 
@@ -154,7 +163,7 @@ public final class Warmer {
     }
   }
 
-  /** False if it was suspended first. */
+  /** False if the request must be tried again: it was suspended, or has a new draft. */
   private static boolean warm(Job job, Runnable dropped) {
     if (Boolean.getBoolean(SKIP)) {
       job.install().run();
@@ -165,18 +174,19 @@ public final class Warmer {
       advance(race, job, dropped);
       return true;
     }
-    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    int boxing = 0;
     for (int probe = 0; probe < MAX_PROBES; probe++) {
       if (suspended) {
         return false;
       }
-      long before = threads.getCurrentThreadAllocatedBytes();
-      for (int call = 0; call < (probe < PROBES_BEFORE_PAUSING ? CALLS_PER_PROBE : 2); call++) {
-        job.exercise().run();
-      }
-      if (before >= 0 && threads.getCurrentThreadAllocatedBytes() == before) {
+      Finding finding = job.probe().run(probe < PROBES_BEFORE_PAUSING ? CALLS_PER_PROBE : 2);
+      if (finding == Finding.CLEAN) {
         job.install().run();
         return true;
+      }
+      boxing = finding == Finding.BOXES ? boxing + 1 : 0;
+      if (boxing == PROBES_BEFORE_REDRAFTING && job.redraft().getAsBoolean()) {
+        return false;
       }
       if (probe >= PROBES_BEFORE_PAUSING) {
         LockSupport.parkNanos(PAUSE_NANOS);
