@@ -6,13 +6,9 @@ import static dev.pantograph.test.Fixtures.graphOf;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
-import dev.pantograph.compiler.internal.plan.Target;
-import dev.pantograph.compiler.internal.rewrite.Preparation;
 import dev.pantograph.graph.DType;
-import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.op.MatMul;
-import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.TracedFunction;
 import dev.pantograph.tracing.Fn;
@@ -42,11 +38,7 @@ class CroppingTest extends WithContext {
 
   /** The shapes of the products that are left. */
   private static List<String> products(UnaryOperator<Tensor> body, long... sizes) {
-    Graph graph = graphOf(body, sizes);
-    return Preparation.prepare(
-            graph, Operand.typesOf(graph.parameters()), Target.ofThreads(1, () -> true))
-        .nodes()
-        .stream()
+    return Fixtures.prepared(graphOf(body, sizes)).nodes().stream()
         .filter(node -> node.op() instanceof MatMul || node.op() instanceof Convolution)
         .map(node -> node.result().tensorType().shape().toString())
         .toList();

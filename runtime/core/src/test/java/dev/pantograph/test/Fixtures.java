@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.pantograph.compiler.internal.plan.Target;
+import dev.pantograph.compiler.internal.rewrite.Preparation;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.GraphFunction;
 import dev.pantograph.graph.PantographException;
@@ -12,6 +14,7 @@ import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.graph.internal.exporting.ExportedFunction;
 import dev.pantograph.graph.internal.ir.Graph;
+import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.internal.execution.Futures;
 import dev.pantograph.tracing.Tensor;
@@ -88,6 +91,12 @@ final class Fixtures {
   /** The graph of a function of one float32 tensor. */
   static Graph graphOf(UnaryOperator<Tensor> body, long... sizes) {
     return ((ExportedFunction) function("f", TensorSpec.of(DType.FLOAT32, sizes), body)).graph();
+  }
+
+  /** A graph as the compiler lowers it, for the types of its parameters and one thread. */
+  static Graph prepared(Graph graph) {
+    return Preparation.prepare(
+        graph, Operand.typesOf(graph.parameters()), Target.ofThreads(1, () -> true));
   }
 
   /** Registers a function in text form, and gives its name. */

@@ -8,8 +8,6 @@ import static dev.pantograph.tracing.Ops.whileLoop;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Named.named;
 
-import dev.pantograph.compiler.internal.plan.Target;
-import dev.pantograph.compiler.internal.rewrite.Preparation;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.GraphFunction;
 import dev.pantograph.graph.Shape;
@@ -20,7 +18,6 @@ import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Broadcast;
 import dev.pantograph.graph.internal.op.ListOp;
-import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.Ops;
@@ -142,9 +139,7 @@ class LoopListsTest {
   }
 
   private static Graph prepared(Fn<Tensor, Tensor> function) {
-    Graph graph = ((ExportedFunction) traced(function, 40)).graph();
-    return Preparation.prepare(
-        graph, Operand.typesOf(graph.parameters()), Target.ofThreads(1, () -> true));
+    return Fixtures.prepared(((ExportedFunction) traced(function, 40)).graph());
   }
 
   @ParameterizedTest

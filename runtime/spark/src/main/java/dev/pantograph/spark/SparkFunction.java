@@ -9,7 +9,6 @@ import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.graph.internal.exporting.ExportedFunction;
 import dev.pantograph.graph.internal.ir.Graph;
-import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.savedmodel.SavedModel;
@@ -98,12 +97,7 @@ public final class SparkFunction {
   }
 
   private static boolean writes(Graph graph) {
-    return graph.nodes().stream()
-        .map(Node::op)
-        .anyMatch(
-            op ->
-                (op instanceof VariableOp && op != VariableOp.READ)
-                    || op.regions().stream().anyMatch(SparkFunction::writes));
+    return graph.has(op -> op instanceof VariableOp && op != VariableOp.READ);
   }
 
   /** The most rows in one call; by default 1,024. */

@@ -2,11 +2,13 @@ package dev.pantograph.graph.internal.ir;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.pantograph.graph.internal.op.Op;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiFunction;
+import java.util.function.Predicate;
 
 /**
  * An immutable function of its parameters alone. The nodes are in an order in which they can run,
@@ -39,6 +41,16 @@ public final class Graph {
 
   public boolean isStateful() {
     return stateful;
+  }
+
+  /** Whether some op passes a test, here or in a region at any depth. */
+  public boolean has(Predicate<Op> test) {
+    for (Node node : nodes) {
+      if (test.test(node.op()) || node.op().regions().stream().anyMatch(each -> each.has(test))) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /**

@@ -244,11 +244,14 @@ public final class Tape {
       Cotangent sum = cotangents.get(output);
       upstream.add(sum == null ? null : there.wrap(sum.finish(output.type()).operand()));
     }
-    Map<Integer, Expr> totals = takeTotals(entry, cotangents);
-    List<@Nullable Expr> gradients =
-        entry.backward() instanceof RegionGradient region
-            ? region.apply(there, upstream, wanted, totals)
-            : entry.backward().apply(there, upstream, wanted);
+    Map<Integer, Expr> totals = Map.of();
+    List<@Nullable Expr> gradients;
+    if (entry.backward() instanceof RegionGradient region) {
+      totals = takeTotals(region, entry.inputs(), cotangents);
+      gradients = region.apply(there, upstream, wanted, totals);
+    } else {
+      gradients = entry.backward().apply(there, upstream, wanted);
+    }
     for (int input = 0; input < gradients.size(); input++) {
       Expr gradient = gradients.get(input);
       if (totals.containsKey(input)) {
@@ -263,16 +266,12 @@ public final class Tape {
   }
 
   /** The totals that a branch or a loop is to add to, by the positions of its inputs. */
-  private static Map<Integer, Expr> takeTotals(Entry entry, Map<Operand, Cotangent> cotangents) {
+  private static Map<Integer, Expr> takeTotals(
+      RegionGradient region, List<? extends Operand> inputs, Map<Operand, Cotangent> cotangents) {
     Map<Integer, Expr> totals = new HashMap<>();
-    for (int input = 0; input < entry.inputs().size(); input++) {
-      Cotangent sum = cotangents.get(entry.inputs().get(input));
-      Expr total =
-          sum != null
-                  && entry.backward() instanceof RegionGradient region
-                  && region.accumulates(input)
-              ? sum.takeCarried()
-              : null;
+    for (int input = 0; input < inputs.size(); input++) {
+      Cotangent sum = cotangents.get(inputs.get(input));
+      Expr total = sum != null && region.accumulates(input) ? sum.takeCarried() : null;
       if (total != null) {
         totals.put(input, total);
       }

@@ -12,6 +12,7 @@ import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.op.Convolution;
 import dev.pantograph.graph.internal.op.MatMul;
+import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.ShapeOf;
 import dev.pantograph.graph.internal.value.Operand;
@@ -38,12 +39,7 @@ final class Cropping {
 
   /** Whether a graph has a product, or an op that may be simplified to one. */
   static boolean mayApplyTo(Graph graph) {
-    return graph.nodes().stream()
-        .anyMatch(
-            node ->
-                isProduct(node)
-                    || node.op() instanceof Opaque
-                    || node.op().regions().stream().anyMatch(Cropping::mayApplyTo));
+    return graph.has(op -> isProduct(op) || op instanceof Opaque);
   }
 
   /** The graph must be made of primitives. It stays as it is unless some product gets smaller. */
@@ -56,13 +52,13 @@ final class Cropping {
     for (int i = graph.nodes().size() - 1; i >= 0; i--) {
       Node node = graph.nodes().get(i);
       pass.visit(node);
-      pays |= isProduct(node) && pass.isCropped(node.result());
+      pays |= isProduct(node.op()) && pass.isCropped(node.result());
     }
     return pays ? pass.rebuild(graph) : graph;
   }
 
-  private static boolean isProduct(Node node) {
-    return node.op() instanceof MatMul || node.op() instanceof Convolution;
+  private static boolean isProduct(Op op) {
+    return op instanceof MatMul || op instanceof Convolution;
   }
 
   private void visit(Node node) {

@@ -8,7 +8,6 @@ import dev.pantograph.graph.internal.build.Simplifier;
 import dev.pantograph.graph.internal.build.UnusedResults;
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.op.ListOp;
-import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.While;
 import dev.pantograph.graph.internal.value.ValueType;
 import java.util.List;
@@ -42,7 +41,7 @@ public final class Preparation {
     Graph cropped =
         Cropping.mayApplyTo(graph) ? Cropping.apply(Simplifier.simplify(graph, types)) : graph;
     Graph simple = simplify.apply(cropped);
-    if (!has(simple, While.class)) {
+    if (!simple.has(While.class::isInstance)) {
       return simple;
     }
     Steadiness steadiness = Shapes.of(simple, conditions).steadiness();
@@ -59,16 +58,8 @@ public final class Preparation {
       return simplify.apply(graph);
     }
     Graph simple = simplify.apply(listless);
-    return has(simple, ListOp.class)
+    return simple.has(ListOp.class::isInstance)
         ? withoutLists(simple, simplify, conditions, Shapes.of(simple, conditions).steadiness())
         : simple;
-  }
-
-  private static boolean has(Graph graph, Class<? extends Op> kind) {
-    return graph.nodes().stream()
-        .anyMatch(
-            node ->
-                kind.isInstance(node.op())
-                    || node.op().regions().stream().anyMatch(region -> has(region, kind)));
   }
 }

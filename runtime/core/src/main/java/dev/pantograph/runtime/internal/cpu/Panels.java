@@ -44,7 +44,7 @@ final class Panels {
   /** The right operand's block in each tier's form, once that tier has run. */
   private @Nullable Object right;
 
-  private Object @Nullable [] rows;
+  private Object[] rows = {};
 
   /** Which block that is. */
   private long round;
@@ -70,14 +70,15 @@ final class Panels {
     if (right == null) {
       // Each stretch has a spare row, and all but the last have half the greatest depth or more.
       right = allocate(BLOCK_BYTES + BLOCK_BYTES / (ProductTile.DEPTH / 4));
-      rows = null;
+      rows = new Object[0];
     }
     return right;
   }
 
-  Object[] rows() {
-    if (rows == null) {
-      rows = newRows(ProductTile.DEPTH);
+  /** At least so many arrays. Those that it gave before keep their places. */
+  Object[] rows(int depth) {
+    if (rows.length < depth) {
+      rows = Stream.concat(Stream.of(rows), Stream.of(newRows(depth - rows.length))).toArray();
     }
     return rows;
   }

@@ -21,7 +21,7 @@ record RowMultiplier(ProductCode code, Matrices right) implements Multiplier {
       int width,
       Panels panels,
       int target) {
-    Object[] rows = panels.rows();
+    Object[] rows = panels.rows(depth);
     int corner =
         right.offset(matrix)
             + firstRow * right.rows().stride
@@ -54,7 +54,7 @@ record RowMultiplier(ProductCode code, Matrices right) implements Multiplier {
     code.plain()
         .run(
             panels.left,
-            panels.rows(),
+            panels.rows(depth),
             depth,
             panels.sums,
             height(rows),

@@ -43,7 +43,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -128,16 +127,8 @@ final class RowWrites {
   }
 
   private static boolean mayApply(Graph graph) {
-    return has(graph, op -> op instanceof VariableOp access && access.isAssignment())
-        && has(graph, Scatter.class::isInstance);
-  }
-
-  private static boolean has(Graph graph, Predicate<Op> test) {
-    return graph.nodes().stream()
-        .anyMatch(
-            node ->
-                test.test(node.op())
-                    || node.op().regions().stream().anyMatch(region -> has(region, test)));
+    return graph.has(op -> op instanceof VariableOp access && access.isAssignment())
+        && graph.has(Scatter.class::isInstance);
   }
 
   private Op withinRegions(Node node) {
