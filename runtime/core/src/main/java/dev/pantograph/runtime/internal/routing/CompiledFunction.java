@@ -167,11 +167,11 @@ public final class CompiledFunction implements Work {
     try {
       if (whole != null) {
         Device device = whole.calls().device();
+        if (device.isHost() && Handles.areUnscopedOnHost(inputs)) {
+          return whole.program().run(inputs, whole.calls().within(Scope.current().lifetime()));
+        }
         if (ScopedCall.suits(device, inputs)) {
           return ScopedCall.ofFunction(router, device, whole.program(), whole.keeps(), inputs);
-        }
-        if (device.isHost() && Handles.areOnHost(inputs)) {
-          return whole.program().run(inputs, whole.calls());
         }
       }
       return new ScheduledCall(router, binding.member())

@@ -77,6 +77,16 @@ final class Handles {
     return true;
   }
 
+  /** The same, and no tensor scope owns it. */
+  static boolean areUnscopedOnHost(List<TensorHandle> handles) {
+    for (int i = 0; i < handles.size(); i++) {
+      if (!(handles.get(i) instanceof HostHandle)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   /** Whether each has one value now, on any device. */
   static boolean areReady(List<TensorHandle> handles) {
     for (int i = 0; i < handles.size(); i++) {
