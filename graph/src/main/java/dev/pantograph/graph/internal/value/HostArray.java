@@ -65,10 +65,7 @@ public final class HostArray implements Datum {
 
   /** Zeroed storage. */
   public static Object allocate(DType dtype, int size) {
-    if (size > WORTH_ASKING) {
-      long width = dtype == DType.STRING ? Integer.BYTES : ArrayBytes.width(dtype);
-      Limits.requireHeap(size * width, size + " elements of " + dtype);
-    }
+    requireRoom(dtype, size);
     try {
       return switch (dtype) {
         case BOOL -> new boolean[size];
@@ -82,6 +79,32 @@ public final class HostArray implements Datum {
       };
     } catch (OutOfMemoryError e) {
       throw Limits.noRoom(size + " elements of " + dtype);
+    }
+  }
+
+  /** The first elements of some storage in a new array, which the JVM need not zero first. */
+  public static Object copyOf(Object storage, DType dtype, int size) {
+    requireRoom(dtype, size);
+    try {
+      return switch (dtype) {
+        case BOOL -> Arrays.copyOf((boolean[]) storage, size);
+        case INT8, UINT8 -> Arrays.copyOf((byte[]) storage, size);
+        case INT16, UINT16, FLOAT16, BFLOAT16 -> Arrays.copyOf((short[]) storage, size);
+        case INT32, UINT32 -> Arrays.copyOf((int[]) storage, size);
+        case INT64, UINT64 -> Arrays.copyOf((long[]) storage, size);
+        case FLOAT32 -> Arrays.copyOf((float[]) storage, size);
+        case FLOAT64 -> Arrays.copyOf((double[]) storage, size);
+        case STRING -> Arrays.copyOf((byte[][]) storage, size);
+      };
+    } catch (OutOfMemoryError e) {
+      throw Limits.noRoom(size + " elements of " + dtype);
+    }
+  }
+
+  private static void requireRoom(DType dtype, int size) {
+    if (size > WORTH_ASKING) {
+      long width = dtype == DType.STRING ? Integer.BYTES : ArrayBytes.width(dtype);
+      Limits.requireHeap(size * width, size + " elements of " + dtype);
     }
   }
 

@@ -61,6 +61,16 @@ final class HeapMemory implements Backend.Memory {
   }
 
   @Override
+  public Object duplicate(Object from, DType dtype, int size) {
+    Object spent = device.spent().take(dtype, size);
+    if (spent == null) {
+      return HostArray.copyOf(from, dtype, size);
+    }
+    copy(from, spent, dtype, size);
+    return spent;
+  }
+
+  @Override
   public Object storageOf(Datum tensor) {
     return ((HostArray) tensor).storage();
   }

@@ -50,6 +50,13 @@ public interface Backend {
 
     void copy(Object from, Object to, DType dtype, int size);
 
+    /** Allocates and copies. */
+    default Object duplicate(Object from, DType dtype, int size) {
+      Object copy = allocate(dtype, size);
+      copy(from, copy, dtype, size);
+      return copy;
+    }
+
     Object storageOf(Datum tensor);
 
     Datum wrap(TensorType type, Object storage);

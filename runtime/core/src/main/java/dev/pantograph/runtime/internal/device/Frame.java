@@ -242,9 +242,7 @@ public final class Frame {
   /** The same as a value that shares its memory with nothing. */
   public Datum copy(Reader reader) {
     int id = reader.id();
-    Object copy = memory.allocate(dtype(id), length(id));
-    memory.copy(provide(id), copy, dtype(id), length(id));
-    return memory.wrap(reader.type(this), copy);
+    return memory.wrap(reader.type(this), memory.duplicate(provide(id), dtype(id), length(id)));
   }
 
   public List<Datum> read(Reader[] readers, boolean kept) {
@@ -355,6 +353,9 @@ public final class Frame {
   }
 
   private Object copyOf(int from, int to) {
+    if (buffers.kinds[to] != BufferKinds.Kind.TEMPORARY && recycled[buffers.families[to]] == null) {
+      return memory.duplicate(provide(from), dtype(to), length(to));
+    }
     Object copy = newStorage(to);
     memory.copy(provide(from), copy, dtype(to), length(to));
     return copy;
