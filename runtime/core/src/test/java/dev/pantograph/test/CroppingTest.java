@@ -17,7 +17,9 @@ import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.Padding;
 import dev.pantograph.tracing.RandomKey;
 import dev.pantograph.tracing.Spec;
+import dev.pantograph.tracing.Step;
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.Transforms;
 import java.util.List;
 import java.util.Random;
 import java.util.function.UnaryOperator;
@@ -38,7 +40,7 @@ class CroppingTest extends WithContext {
 
   /** The shapes of the products that are left. */
   private static List<String> products(UnaryOperator<Tensor> body, long... sizes) {
-    return Fixtures.prepared(graphOf(body, sizes)).nodes().stream()
+    return Fixtures.nodesOf(Fixtures.prepared(graphOf(body, sizes)))
         .filter(node -> node.op() instanceof MatMul || node.op() instanceof Convolution)
         .map(node -> node.result().tensorType().shape().toString())
         .toList();
@@ -98,6 +100,42 @@ class CroppingTest extends WithContext {
           return y.sub(y.get(0));
         };
     assertThat(products(body, 20, 16)).containsExactly("[20,50]");
+  }
+
+  /** A recurrent layer that joins its state to its input, and its gradient by the weights. */
+  private static Tensor recurrentGradient(Tensor weights) {
+    Tensor rows = weights(6, 3, 12);
+    Fn<Tensor, Tensor> loss =
+        w ->
+            Ops.<Tensor, Tensor, Tensor>scan(
+                    step -> {
+                      Tensor next = Ops.tanh(Ops.concat(1, step.value(), step.carry()).matmul(w));
+                      return new Step<>(next, next);
+                    },
+                    Ops.ones(3, 8),
+                    rows)
+                .carry()
+                .sum();
+    return Transforms.grad(loss).apply(weights);
+  }
+
+  @Test
+  void aRecurrentLayerGoesBackThroughItsStateAlone() {
+    assertThat(products(CroppingTest::recurrentGradient, 20, 8))
+        .containsExactlyInAnyOrder("[3,8]", "[3,8]", "[20,8]");
+    Tensor weights = weights(20, 8).div(8);
+    assertThat(context.jit(CroppingTest::recurrentGradient).apply(weights).toFloatArray())
+        .containsExactly(recurrentGradient(weights).toFloatArray(), within(1e-4f));
+  }
+
+  @Test
+  void aBranchIsCroppedWithin() {
+    UnaryOperator<Tensor> body =
+        x -> Ops.cond(x.sum().gt(0), () -> x.matmul(weights(16, 16)).get(3), () -> x.get(0));
+    assertThat(products(body, 20, 16)).containsExactly("[1,16]");
+    Tensor x = Ops.abs(weights(20, 16));
+    assertThat(context.jit(body::apply).apply(x).toFloatArray())
+        .containsExactly(body.apply(x).toFloatArray());
   }
 
   @Test

@@ -14,6 +14,7 @@ import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.TensorSpec;
 import dev.pantograph.graph.internal.exporting.ExportedFunction;
 import dev.pantograph.graph.internal.ir.Graph;
+import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.runtime.internal.execution.Futures;
@@ -97,6 +98,15 @@ final class Fixtures {
   static Graph prepared(Graph graph) {
     return Preparation.prepare(
         graph, Operand.typesOf(graph.parameters()), Target.ofThreads(1, () -> true));
+  }
+
+  /** With those in its regions. */
+  static Stream<Node> nodesOf(Graph graph) {
+    return graph.nodes().stream()
+        .flatMap(
+            node ->
+                Stream.concat(
+                    Stream.of(node), node.op().regions().stream().flatMap(Fixtures::nodesOf)));
   }
 
   /** Registers a function in text form, and gives its name. */

@@ -1,5 +1,6 @@
 package dev.pantograph.test;
 
+import static dev.pantograph.test.Fixtures.nodesOf;
 import static dev.pantograph.tracing.Ops.cond;
 import static dev.pantograph.tracing.Ops.gather;
 import static dev.pantograph.tracing.Ops.sin;
@@ -18,6 +19,7 @@ import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Broadcast;
 import dev.pantograph.graph.internal.op.ListOp;
+import dev.pantograph.graph.internal.op.Pad;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.Ops;
@@ -28,7 +30,6 @@ import dev.pantograph.tracing.TensorList;
 import dev.pantograph.tracing.Transforms;
 import java.util.List;
 import java.util.function.BinaryOperator;
-import java.util.stream.Stream;
 import org.assertj.core.data.Offset;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
@@ -126,14 +127,6 @@ class LoopListsTest {
         named("the gradient of nested loops", gradient(LoopListsTest::indexesInAnInnerLoop)));
   }
 
-  private static Stream<Node> nodesOf(Graph graph) {
-    return graph.nodes().stream()
-        .flatMap(
-            node ->
-                Stream.concat(
-                    Stream.of(node), node.op().regions().stream().flatMap(LoopListsTest::nodesOf)));
-  }
-
   private static GraphFunction traced(Fn<Tensor, Tensor> function, int rows) {
     return Context.getDefault().jit(function).trace(TensorSpec.of(DType.FLOAT32, rows, WIDTH));
   }
@@ -162,7 +155,7 @@ class LoopListsTest {
       assertThat(
               prepared(gradient(function)).nodes().stream()
                   .flatMap(node -> node.op().regions().stream())
-                  .flatMap(LoopListsTest::nodesOf)
+                  .flatMap(Fixtures::nodesOf)
                   .filter(node -> node.op() instanceof Broadcast || node.op() == Binary.ADD))
           .isNotEmpty()
           .noneMatch(node -> node.result().tensorType().shape().equals(Shape.of(40, WIDTH)));
@@ -187,6 +180,23 @@ class LoopListsTest {
         }
       }
     }
+  }
+
+  /** TensorFlow writes the gradient of {@code x[2]} as such a padding. */
+  private static Tensor addsAPaddedRow(Tensor x) {
+    Tensor total = Ops.zerosLike(x);
+    for (Tensor i = Tensor.scalar(0); i.lt(3).booleanValue(); i = i.add(1)) {
+      total = total.add(x.mul(i.cast(DType.FLOAT32).neg()));
+    }
+    return total.add(Ops.pad(x.get("5:6"), new int[][] {{2, 37}, {0, 0}}));
+  }
+
+  @Test
+  void aPaddedRowIsAddedToALoopsTotalInPlace() {
+    assertThat(nodesOf(prepared(LoopListsTest::addsAPaddedRow))).noneMatch(n -> n.op() == Pad.PAD);
+    Tensor x = Ops.relu(RandomKey.of(1).normal(40, WIDTH));
+    assertThat(Context.getDefault().jit(LoopListsTest::addsAPaddedRow).apply(x).toFloatArray())
+        .containsExactly(addsAPaddedRow(x).toFloatArray());
   }
 
   @Test

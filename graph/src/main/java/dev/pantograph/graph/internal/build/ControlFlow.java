@@ -5,6 +5,7 @@ import static dev.pantograph.graph.internal.Errors.require;
 import dev.pantograph.graph.internal.ir.Emitter;
 import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Graph;
+import dev.pantograph.graph.internal.op.Call;
 import dev.pantograph.graph.internal.op.Case;
 import dev.pantograph.graph.internal.op.Conditional;
 import dev.pantograph.graph.internal.op.If;
@@ -22,6 +23,21 @@ import java.util.stream.Stream;
 /** Assembles regions into conditionals and loops. */
 public final class ControlFlow {
   private ControlFlow() {}
+
+  /** An op with other regions, which take and give what its own do. */
+  public static Op mapRegions(Op op, UnaryOperator<Graph> change) {
+    List<Graph> regions = op.regions().stream().map(change).toList();
+    if (regions.equals(op.regions())) {
+      return op;
+    }
+    return op instanceof If
+        ? new If(regions.get(0), regions.get(1))
+        : op instanceof Case
+            ? new Case(regions)
+            : op instanceof While
+                ? new While(regions.get(0), regions.get(1))
+                : op instanceof Call ? new Call(regions.get(0)) : op;
+  }
 
   /**
    * Emits a branch or a loop anew, with the ops of its regions sent through an emitter that {@code

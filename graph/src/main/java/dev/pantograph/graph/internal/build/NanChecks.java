@@ -8,15 +8,11 @@ import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.GraphPrinter;
 import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.op.Binary;
-import dev.pantograph.graph.internal.op.Call;
-import dev.pantograph.graph.internal.op.Case;
 import dev.pantograph.graph.internal.op.Check;
 import dev.pantograph.graph.internal.op.Compare;
-import dev.pantograph.graph.internal.op.If;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.op.Unary;
-import dev.pantograph.graph.internal.op.While;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
@@ -34,7 +30,8 @@ public final class NanChecks {
     GraphBuilder builder = new GraphBuilder();
     Emitter checking =
         (op, inputs, site) -> {
-          List<Value> results = builder.emit(withinRegions(op), inputs, site);
+          List<Value> results =
+              builder.emit(ControlFlow.mapRegions(op, NanChecks::add), inputs, site);
           if (op.regions().isEmpty()
               && inputs.stream().allMatch(input -> input.type() instanceof TensorType)
               && !inputs.isEmpty()) {
@@ -47,17 +44,6 @@ public final class NanChecks {
             .map(declared -> builder.addParameter(Value.parameterFor(declared)))
             .toList();
     return builder.finish(Expr.operands(checking.inline(graph, checking.wrap(parameters)))).graph();
-  }
-
-  private static Op withinRegions(Op op) {
-    List<Graph> regions = op.regions().stream().map(NanChecks::add).toList();
-    return op instanceof If
-        ? new If(regions.get(0), regions.get(1))
-        : op instanceof Case
-            ? new Case(regions)
-            : op instanceof While
-                ? new While(regions.get(0), regions.get(1))
-                : op instanceof Call ? new Call(regions.get(0)) : op;
   }
 
   private static void check(

@@ -3,6 +3,7 @@ package dev.pantograph.compiler.internal.rewrite;
 import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.graph.Shape;
+import dev.pantograph.graph.internal.build.ControlFlow;
 import dev.pantograph.graph.internal.build.GraphBuilder;
 import dev.pantograph.graph.internal.formula.Sizes;
 import dev.pantograph.graph.internal.ir.Emitter;
@@ -35,6 +36,9 @@ final class Cropping {
   private final Map<Value, Box> read = new HashMap<>();
   private final Map<Node, Crop> crops = new HashMap<>();
 
+  /** The branches and loops in whose regions something is cropped. */
+  private final Map<Node, Op> nested = new HashMap<>();
+
   private Cropping() {}
 
   /** Whether a graph has a product, or an op that may be simplified to one. */
@@ -54,7 +58,7 @@ final class Cropping {
       pass.visit(node);
       pays |= isProduct(node.op()) && pass.isCropped(node.result());
     }
-    return pays ? pass.rebuild(graph) : graph;
+    return pays || !pass.nested.isEmpty() ? pass.rebuild(graph) : graph;
   }
 
   private static boolean isProduct(Op op) {
@@ -64,6 +68,10 @@ final class Cropping {
   private void visit(Node node) {
     if (node.op() instanceof ShapeOf) {
       return;
+    }
+    Op inner = ControlFlow.mapRegions(node.op(), Cropping::apply);
+    if (!inner.equals(node.op())) {
+      nested.put(node, inner);
     }
     Crop crop =
         node.results().size() == 1
@@ -131,7 +139,7 @@ final class Cropping {
   private List<Expr> emit(Node node, Emitter emitter, List<Operand> operands) {
     List<Expr> inputs = new ArrayList<>(emitter.wrap(operands));
     if (Stream.concat(node.inputs().stream(), node.results().stream()).noneMatch(this::isCropped)) {
-      return emitter.apply(node.op(), inputs);
+      return emitter.apply(nested.getOrDefault(node, node.op()), inputs);
     }
     if (node.op() instanceof ShapeOf) {
       Shape shape = Crop.shapeOf(node.input(0));

@@ -1,5 +1,7 @@
 package dev.pantograph.compiler.internal.rewrite;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.pantograph.compiler.internal.shape.Steadiness;
 import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.build.ControlFlow;
@@ -118,29 +120,53 @@ final class LoopPass implements Emitter {
       totals.add(sum);
       return List.of(sum);
     }
-    Node scatter = source(inputs.get(1 - side));
-    boolean oneRow =
-        scatter != null
-            && scatter.op() == Scatter.SCATTER_ADD
-            && isZeros(scatter.input(0))
-            && scatter.input(1).tensorType().shape().equals(Shape.of(1))
-            && total.type().equals(inputs.get(1 - side).type())
-            && steadiness.fixes(scatter.result().type());
+    Operand term = inputs.get(1 - side);
     Emitter here = next.at(site);
+    Row row = total.type().equals(term.type()) ? onlyRow(here, term) : null;
     List<? extends Operand> results =
-        scatter == null || !oneRow
+        row == null
             ? next.emit(op, inputs, site)
             : List.of(
                 here.wrap(total)
-                    .reshape(here.wrap(scatter.input(0)).sizes())
-                    .apply(
-                        Scatter.SCATTER_ADD,
-                        here.wrap(scatter.input(1)),
-                        here.wrap(scatter.input(2)))
+                    .reshape(row.sizes())
+                    .apply(Scatter.SCATTER_ADD, row.index(), row.values())
                     .reshape(here.wrap(total).sizes())
                     .operand());
     totals.addAll(results);
     return results;
+  }
+
+  /** One row of a tensor that has these sizes. */
+  private record Row(Expr sizes, Expr index, Expr values) {}
+
+  /** Null unless a value is known to be zero but for one row. */
+  private @Nullable Row onlyRow(Emitter here, Operand term) {
+    Node node = source(term);
+    if (node == null || !steadiness.fixes(node.results().get(0).type())) {
+      return null;
+    }
+    List<Expr> inputs = here.wrap(node.inputs());
+    if (node.op() == Scatter.SCATTER_ADD
+        && isZeros(node.input(0))
+        && inputs.get(1).shape().equals(Shape.of(1))) {
+      return new Row(inputs.get(0).sizes(), inputs.get(1), inputs.get(2));
+    }
+    long[] before = node.op() == Pad.PAD ? node.input(2).integers() : null;
+    long[] after = node.op() == Pad.PAD ? node.input(3).integers() : null;
+    boolean padsOneRow =
+        before != null
+            && after != null
+            && before.length > 0
+            && isZeros(node.input(1))
+            && inputs.get(0).shape().dim(0) == 1
+            && Math.min(before[0], after[0]) >= 0
+            && IntStream.range(1, before.length).allMatch(i -> before[i] == 0 && after[i] == 0);
+    return padsOneRow
+        ? new Row(
+            here.wrap(node.result()).sizes(),
+            inputs.get(0).indices(requireNonNull(before)[0]),
+            inputs.get(0))
+        : null;
   }
 
   private static boolean isAddition(Op op) {
@@ -225,6 +251,13 @@ final class LoopPass implements Emitter {
             .filter(i -> body.results().get(i) != body.parameters().get(i))
             .boxed()
             .toList();
+    List<Integer> sums =
+        changing.stream()
+            .filter(
+                i ->
+                    (isZeros(inputs.get(i)) || isListOfZeros(inputs.get(i)))
+                        && growsFrom(body.results().get(i), body.parameters().get(i)))
+            .toList();
     List<ValueType> types = changing.stream().map(i -> body.parameters().get(i).type()).toList();
     UnaryOperator<List<Operand>> withState =
         state -> {
@@ -239,12 +272,7 @@ final class LoopPass implements Emitter {
               LoopPass pass = new LoopPass(emitter, this, steadiness);
               List<Operand> arguments = withState.apply(Expr.operands(state));
               pass.varying.addAll(Expr.operands(state));
-              changing.stream()
-                  .filter(
-                      i ->
-                          (isZeros(inputs.get(i)) || isListOfZeros(inputs.get(i)))
-                              && growsFrom(body.results().get(i), body.parameters().get(i)))
-                  .forEach(i -> pass.totals.add(arguments.get(i)));
+              sums.forEach(i -> pass.totals.add(arguments.get(i)));
               return changing.stream().map(pass.inline(body, pass.wrap(arguments))::get).toList();
             });
     Region test =
@@ -253,15 +281,18 @@ final class LoopPass implements Emitter {
             (emitter, state) ->
                 new LoopPass(emitter, null, steadiness)
                     .inline(loop.condition(), emitter.wrap(withState.apply(Expr.operands(state)))));
-    return withState
-        .apply(
-            Expr.operands(
-                ControlFlow.loop(
-                    next.at(site),
-                    next.wrap(changing.stream().map(inputs::get).toList()),
-                    test,
-                    step)))
-        .subList(0, loop.stateSize());
+    List<Operand> results =
+        withState
+            .apply(
+                Expr.operands(
+                    ControlFlow.loop(
+                        next.at(site),
+                        next.wrap(changing.stream().map(inputs::get).toList()),
+                        test,
+                        step)))
+            .subList(0, loop.stateSize());
+    sums.forEach(i -> totals.add(results.get(i)));
+    return results;
   }
 
   /**

@@ -46,8 +46,11 @@ public final class Preparation {
     }
     Steadiness steadiness = Shapes.of(simple, conditions).steadiness();
     Graph lean = UnusedResults.drop(LoopPass.apply(simple, steadiness));
+    Graph listless = withoutLists(lean, simplify, conditions, steadiness);
+    // Only now is it clear which of a loop's gradients nobody reads.
+    Graph narrow = Cropping.apply(listless);
     Graph hoisted =
-        LoopPass.apply(withoutLists(lean, simplify, conditions, steadiness), steadiness);
+        LoopPass.apply(narrow == listless ? listless : simplify.apply(narrow), steadiness);
     return simplify.apply(LoopFission.apply(hoisted, target));
   }
 

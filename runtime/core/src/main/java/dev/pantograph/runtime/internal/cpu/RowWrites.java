@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.pantograph.compiler.internal.shape.Steadiness;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.Shape;
+import dev.pantograph.graph.internal.build.ControlFlow;
 import dev.pantograph.graph.internal.build.GraphBuilder;
 import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.formula.Layouts;
@@ -19,14 +20,12 @@ import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Broadcast;
 import dev.pantograph.graph.internal.op.Check;
-import dev.pantograph.graph.internal.op.Conditional;
 import dev.pantograph.graph.internal.op.Elementwise;
 import dev.pantograph.graph.internal.op.If;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.op.VariableOp;
-import dev.pantograph.graph.internal.op.While;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.HostVariable;
@@ -132,14 +131,9 @@ final class RowWrites {
   }
 
   private Op withinRegions(Node node) {
-    Op op = node.op();
-    if (!Steadiness.OPEN.holdsFor(node)) {
-      return op;
-    }
-    List<Graph> regions = op.regions().stream().map(region -> rewrite(region, device)).toList();
-    return op instanceof While
-        ? new While(regions.get(0), regions.get(1))
-        : Conditional.of(node.input(0).tensorType(), regions);
+    return Steadiness.OPEN.holdsFor(node)
+        ? ControlFlow.mapRegions(node.op(), region -> rewrite(region, device))
+        : node.op();
   }
 
   private Operand operand(Value value) {
