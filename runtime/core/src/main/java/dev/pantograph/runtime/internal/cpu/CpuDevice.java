@@ -69,6 +69,7 @@ public final class CpuDevice implements Device {
   private final SpentArrays spent = new SpentArrays();
   private final PackedWeights weights = new PackedWeights();
   private final EagerOps eagerOps = new EagerOps(this);
+  private final Rehearsal rehearsal = new Rehearsal();
 
   /** Idle arenas, the last used first. The collector may take any of them back. */
   private final Deque<SoftReference<Arena>> arenas = new ArrayDeque<>();
@@ -85,6 +86,9 @@ public final class CpuDevice implements Device {
                 : Math.max(1, Runtime.getRuntime().availableProcessors() / options.cpuDevices()));
     this.interpreted = options.interpreted();
     this.target = Hardware.target(pool.threads()).withFastMath(options.fastMath());
+    if (!interpreted) {
+      rehearsal.begin(this);
+    }
   }
 
   Arena borrowArena() {
@@ -260,6 +264,7 @@ public final class CpuDevice implements Device {
 
   @Override
   public void close() {
+    rehearsal.await();
     pool.close();
     synchronized (arenas) {
       arenas.clear();
