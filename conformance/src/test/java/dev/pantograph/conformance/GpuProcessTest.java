@@ -28,6 +28,7 @@ import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -211,6 +212,33 @@ class GpuProcessTest {
     needPocl();
     assertThat(new Child().with("POCL_MEMORY_LIMIT", "1").run(Fill.class))
         .contains("RESOURCE_EXHAUSTED after 10", "12.0");
+  }
+
+  static final class NearlyFillInScopes {
+    public static void main(String[] arguments) {
+      try (Context context = Gpu.options().build()) {
+        Runnable fill =
+            () -> {
+              try (TensorScope unused = TensorScope.open()) {
+                Stream.generate(() -> Gpu.on(context, () -> ones(25_000_000)))
+                    .limit(9)
+                    .toList()
+                    .forEach(held -> System.out.print(held.get(9).floatValue() + " "));
+              }
+            };
+        System.out.println(Gpu.during(fill).collections() + Gpu.during(fill).collections());
+      }
+    }
+
+    private NearlyFillInScopes() {}
+  }
+
+  @Test
+  @Lengthy
+  void aScopeAsksForNoCollectionWhileThereIsRoom() throws IOException, InterruptedException {
+    needPocl();
+    assertThat(new Child().with("POCL_MEMORY_LIMIT", "1").run(NearlyFillInScopes.class).lines())
+        .contains("1.0 ".repeat(18) + "0");
   }
 
   @Test

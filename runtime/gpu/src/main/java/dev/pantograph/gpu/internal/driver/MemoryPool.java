@@ -3,6 +3,7 @@ package dev.pantograph.gpu.internal.driver;
 import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.PantographException.Code;
 import dev.pantograph.graph.internal.Errors;
+import dev.pantograph.tracing.internal.dispatch.Scope;
 import java.lang.ref.PhantomReference;
 import java.lang.ref.Reference;
 import java.lang.ref.ReferenceQueue;
@@ -101,7 +102,12 @@ public final class MemoryPool {
     sweep();
     Deque<Allocation> reusable = idleOf(size);
     if (reusable.isEmpty() && liveBytes + size > Math.min(nearlyFull, device.memoryBytes())) {
-      collect(size);
+      // A tensor scope frees its own results, so there a collection is only the last resort.
+      if (liveBytes + size > device.memoryBytes() || Scope.current().lifetime() == null) {
+        collect(size);
+      } else {
+        nearlyFull = nearlyFullAfter(liveBytes + size);
+      }
     }
     idleBytes -= reusable.isEmpty() ? 0 : size;
     Allocation allocation = reusable.isEmpty() ? create(size) : reusable.pop();
