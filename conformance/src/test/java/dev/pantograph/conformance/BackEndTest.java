@@ -30,6 +30,7 @@ import dev.pantograph.runtime.internal.codegen.TierCounts;
 import dev.pantograph.runtime.internal.cpu.CpuDevice;
 import dev.pantograph.runtime.internal.device.Options;
 import dev.pantograph.runtime.internal.device.Program;
+import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.Nn;
 import dev.pantograph.tracing.Ops;
 import dev.pantograph.tracing.Padding;
@@ -37,6 +38,7 @@ import dev.pantograph.tracing.RandomKey;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.internal.dispatch.Literals;
 import dev.pantograph.tracing.internal.dispatch.Readers;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
@@ -53,6 +55,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -108,6 +111,7 @@ class BackEndTest {
 
   @ParameterizedTest
   @MethodSource("elementwise")
+  @Lengthy
   void elementwiseInFloat32(Sample row) {
     atAwkwardSizesAndValues(row, DType.FLOAT32);
   }
@@ -180,6 +184,7 @@ class BackEndTest {
 
   @ParameterizedTest
   @MethodSource("fusions")
+  @Lengthy
   void fusedKernelsAtAwkwardShapes(UnaryOperator<Tensor> function) {
     compare(
         in -> List.of(function.apply(in.get(0))),
@@ -259,6 +264,39 @@ class BackEndTest {
         List.of(
             List.of(updates, RandomKey.of(2).integers(100, count)),
             List.of(updates, RandomKey.of(2).integers(3, count))));
+  }
+
+  /** They come in two, four and eight parts, whose rows more threads than that share out too. */
+  @ParameterizedTest
+  @CsvSource({"9001, 32, 1000", "20003, 32, 1000", "35, 32000, 1"})
+  void segmentsThatGetManyUpdatesHaveTheSameBitsOnAnyThreads(int count, int width, int segments) {
+    Tensor updates = RandomKey.of(1).normal(count, width);
+    Tensor ids = RandomKey.of(2).integers(segments + 1, count).sub(1);
+    Fn<Tensor, List<Tensor>> function =
+        x -> List.of(Ops.segmentSum(x, ids, segments), Ops.segmentMin(x, ids, segments));
+    List<float[]> sums = new ArrayList<>();
+    for (int threads : new int[] {1, 4, 8}) {
+      try (Context context = Context.builder().threadsPerDevice(threads).build()) {
+        List<Tensor> results = context.jit(function).apply(updates);
+        assertAgree(results, PLAIN.call(() -> function.apply(updates)));
+        sums.add(results.get(0).toFloatArray());
+      }
+    }
+    assertThat(sums).allSatisfy(sum -> assertThat(sum).isEqualTo(sums.get(0)));
+  }
+
+  /** The cells lie on both sides of the first, run backwards, and are far apart in the last. */
+  @ParameterizedTest
+  @ValueSource(ints = {21, 64, 140_000})
+  void stencils(int columns) {
+    List<String> cells =
+        List.of("1:-1, 1:-1", ":-2, 1:-1", "2:, 1:-1", "1:-1, :-2", "1:-1, 2:", "2:, 2:");
+    UnaryOperator<Tensor> blur =
+        x -> cells.stream().map(x::get).reduce((sum, cell) -> sum.mul(0.5).add(cell)).orElseThrow();
+    compare(
+        in -> List.of(blur.apply(in.get(0)), blur.apply(in.get(0).get("::-1"))),
+        List.of(List.of(RandomKey.of(1).normal(5, columns))));
+    assertThat(logged).isEmpty();
   }
 
   /** Three threads share a line by ranges of keys, and one sorts it alone. */

@@ -122,6 +122,15 @@ public sealed interface Term {
       return new Load(array, others.get(0));
     }
 
+    /** The positive literal that is added to the index last; 0 if there is none. */
+    public int displacement() {
+      return index instanceof Apply sum
+              && sum.op() == Binary.ADD
+              && sum.operands().get(1) instanceof Literal literal
+          ? Math.max(0, literal.value().intValue())
+          : 0;
+    }
+
     /** The element so many further on. */
     public Load next(int distance) {
       return new Load(array, index.add(distance));

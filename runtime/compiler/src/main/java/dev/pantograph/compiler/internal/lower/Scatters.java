@@ -3,7 +3,6 @@ package dev.pantograph.compiler.internal.lower;
 import dev.pantograph.compiler.internal.kernel.Array;
 import dev.pantograph.compiler.internal.kernel.KernelWriter;
 import dev.pantograph.compiler.internal.kernel.Term;
-import dev.pantograph.compiler.internal.nest.Launch;
 import dev.pantograph.compiler.internal.nest.NestWriter;
 import dev.pantograph.compiler.internal.nest.Walk;
 import dev.pantograph.compiler.internal.plan.Work;
@@ -17,16 +16,19 @@ import dev.pantograph.graph.internal.op.Reduction;
 import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.graph.internal.op.Unary;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Scatters and segment ops. Each element takes its updates in their order, from one thread or work
- * item. So nothing is atomic, and every call gives the same bits.
+ * item, or from one for each part of a {@link Division}. So nothing is atomic, and every call gives
+ * the same bits.
  *
  * <p>Each thread owns some of the rows, and applies one of their updates after another. A GPU has
  * too many work items for that, and a long sum needs more precision than its row has. Those sort
@@ -43,14 +45,6 @@ record Scatters(Tasks tasks) {
   /** Rows share so many counters, which tell whether any of them may get more terms than that. */
   private static final int COUNTERS = 1 << 13;
 
-  /** The fewest elements in a row for which threads share a scatter. Each reads every index. */
-  private static final int MIN_SHARED_WIDTH = 8;
-
-  private static final int MAX_OWNERS = 8;
-
-  /** An owner has 2 to the power of this many rows on end, and so whole cache lines. */
-  private static final int OWNED_ROWS_LOG = 4;
-
   View scatter(Scatter op, View base, View indices, View updates) {
     View rows =
         new Gathers(tasks)
@@ -63,7 +57,7 @@ record Scatters(Tasks tasks) {
     View apart = updates.buffers().contains(base.buffer()) ? tasks.copy(updates) : updates;
     return rows.dims().get(0).is(1)
         ? single(Tasks.nameOf(op), kind, base, rows, apart)
-        : several(Tasks.nameOf(op), kind, base, rows, apart);
+        : several(Tasks.nameOf(op), kind, base, rows, apart, 1);
   }
 
   View segment(Segment op, View updates, View ids, List<Size> dims) {
@@ -76,8 +70,31 @@ record Scatters(Tasks tasks) {
                 count.plus(-1),
                 (id, sizes) -> Segment.outOfRange(id, sizes.applyAsLong(count)));
     Term identity = Term.of(op.kind().identity(updates.dtype()), 0);
-    return several(
-        Tasks.nameOf(op), op.kind(), filled(updates.dtype(), dims, identity), rows, updates);
+    int parts = Division.partsFor(tasks.target, updates, rows.layout().size(), count);
+    List<Size> stacked = new ArrayList<>(dims);
+    stacked.set(0, count.times(parts));
+    View totals =
+        several(
+            Tasks.nameOf(op),
+            op.kind(),
+            filled(updates.dtype(), stacked, identity),
+            rows,
+            updates,
+            parts);
+    if (parts == 1) {
+      return totals;
+    }
+    Size size = Size.product(dims);
+    View merged =
+        IntStream.range(0, parts)
+            .mapToObj(
+                part ->
+                    tasks
+                        .reshaped(totals, List.of(size.times(parts)))
+                        .sliced(0, size.times(part), size))
+            .reduce((a, b) -> tasks.apply(op.kind().combiner(), a, b))
+            .orElseThrow();
+    return tasks.reshaped(merged, dims);
   }
 
   /** One row needs no sorting. */
@@ -105,9 +122,10 @@ record Scatters(Tasks tasks) {
 
   /**
    * @param kind null if the last update replaces the row
+   * @param parts how many copies of the rows {@code start} has, one for each part of the updates
    */
   private View several(
-      String name, @Nullable Reduction kind, View start, View indices, View given) {
+      String name, @Nullable Reduction kind, View start, View indices, View given, int parts) {
     Size count = indices.layout().size();
     View base = tasks.whole(start);
     View rows = tasks.whole(tasks.reshaped(indices, List.of(count)));
@@ -117,12 +135,12 @@ record Scatters(Tasks tasks) {
       return sorted(name, kind, base, rows, updates);
     }
     if (kind != Reduction.SUM || base.dtype() != DType.FLOAT32 || count.isAtMost(MAX_PLAIN_TERMS)) {
-      return inTurn(name, kind, base, rows, updates);
+      return inTurn(name, kind, base, rows, updates, parts);
     }
     return tasks.choose(
         isSpreadOut(rows),
         List.of(base, rows, updates),
-        inner -> new Scatters(inner).inTurn(name, kind, base, rows, updates),
+        inner -> new Scatters(inner).inTurn(name, kind, base, rows, updates, parts),
         inner -> new Scatters(inner).sorted(name, kind, base, rows, updates));
   }
 
@@ -161,29 +179,31 @@ record Scatters(Tasks tasks) {
         (nest, operands) -> operands.get(0).apply(Compare.LE, Term.of(MAX_PLAIN_TERMS)));
   }
 
-  /** Which thread applies an update changes no bit, so their number may depend on the target's. */
-  private View inTurn(String name, @Nullable Reduction kind, View base, View rows, View updates) {
+  private View inTurn(
+      String name, @Nullable Reduction kind, View base, View rows, View updates, int parts) {
     Size count = rows.layout().size();
     Size width = Size.product(base.dims().subList(1, base.dims().size()));
-    int owners =
-        width.isAtMost(MIN_SHARED_WIDTH - 1) || count.times(width).isAtMost(4L * Launch.CHUNK_WORK)
-            ? 1
-            : Integer.highestOneBit(Math.min(tasks.target.threads(), MAX_OWNERS));
-    View shares = owners == 1 && tasks.ranges.of(rows).least() >= 0 ? null : shares(rows, owners);
+    Division division = Division.of(count, width, parts, tasks.target.threads());
+    View shares =
+        division.owners() == 1 && tasks.ranges.of(rows).least() >= 0
+            ? null
+            : division.shares(tasks, rows);
     Buffer output = tasks.buffer(base.dtype(), base.dims());
     Walk walk =
         new Walk(
-            Size.of(owners),
+            division.lines(),
             width,
             count.times(width),
             (code, line, walker) -> {
               Term run = code.size(width);
+              Term part = division.part(code, line);
+              Term copy = division.start(code, part, base.layout().size());
               Function<UnaryOperator<Term>, Walk.Steps> steps =
                   positionAt ->
                       (state, place, lane) -> {
                         Term position = code.let(positionAt.apply(place));
                         Term row = code.let(code.array(rows.buffer()).at(position));
-                        Term.Load element = code.array(output).at(row.mul(run).add(lane));
+                        Term.Load element = code.array(output).at(copy.add(row.mul(run)).add(lane));
                         Term update =
                             code.let(code.array(updates.buffer()).at(position.mul(run).add(lane)));
                         code.store(
@@ -195,10 +215,13 @@ record Scatters(Tasks tasks) {
                         return List.of();
                       };
               if (shares == null) {
-                walker.advance(Term.of(0), code.size(count), steps.apply(place -> place));
+                walker.advance(
+                    division.first(code, part),
+                    division.end(code, part),
+                    steps.apply(place -> place));
               } else {
                 Array lists = code.array(shares.buffer());
-                Term first = code.let(line.mul(code.size(count.plus(1))).add(1));
+                Term first = code.let(line.mul(code.size(division.longest().plus(1))).add(1));
                 Term end = code.let(lists.at(first.add(-1)));
                 code.when(first.lt(end), () -> walker.advance(first, end, steps.apply(lists::at)));
               }
@@ -208,39 +231,6 @@ record Scatters(Tasks tasks) {
         new Work.Update(new Work.Walking(walk)),
         Stream.concat(Stream.of(base, rows, updates), Stream.ofNullable(shares)).toList(),
         output);
-  }
-
-  /**
-   * For each owner, where its list ends, and then the positions of the updates that it owns. One
-   * with a negative index has no owner. No branch depends on an index, so none is mispredicted.
-   */
-  private View shares(View rows, int owners) {
-    Size count = rows.layout().size();
-    Buffer lists = tasks.buffer(DType.INT32, List.of(Size.of(owners), count.plus(1)));
-    Walk walk =
-        new Walk(
-            Size.of(owners),
-            Size.ONE,
-            lists.size().times(ELEMENT_COST),
-            (code, line, walker) -> {
-              Term head = code.let(line.mul(code.size(count.plus(1))));
-              Term mask = code.size(Size.of(owners - 1L));
-              Term.Var end = code.variable(head.add(1));
-              code.forEach(
-                  code.size(count),
-                  position -> {
-                    Term row = code.let(code.array(rows.buffer()).at(position));
-                    Term foreign =
-                        row.shift(-OWNED_ROWS_LOG)
-                            .and(mask)
-                            .xor(line)
-                            .or(row.shift(1 - Integer.SIZE));
-                    code.store(code.array(lists).at(end), position);
-                    code.assign(end, end.add(foreign.add(-1).shift(1 - Integer.SIZE)));
-                  });
-              code.store(code.array(lists).at(head), end);
-            });
-    return tasks.add("share", new Work.Walking(walk), List.of(rows), lists);
   }
 
   private View sorted(String name, @Nullable Reduction kind, View base, View rows, View updates) {

@@ -20,7 +20,8 @@ import java.util.function.BiConsumer;
  * share that loop's code.
  *
  * <p>Each term moves out as far as it can: to the start of a row, or to the caller, which passes it
- * as an argument. The loop that is left holds no size, no offset and no constant of the graph.
+ * as an argument. The loop that is left holds no size and no constant of the graph, and no offset
+ * but a stencil's.
  */
 final class Outliner {
   /** Where a term can be computed. */
@@ -178,8 +179,15 @@ final class Outliner {
     return arrays.computeIfAbsent(outer, key -> loop.arrayArgument(key.stored()));
   }
 
-  /** Its index is a variable for where the row starts, plus whatever depends on the lane. */
+  /**
+   * Its index is a variable for where the row starts, plus whatever depends on the lane, plus its
+   * place in a {@link Stencil}.
+   */
   private Term.Load element(Term.Load element) {
+    if (element.displacement() > 0) {
+      Term.Load anchor = element.array().at(element.index().operands().get(0));
+      return element(anchor).next(element.displacement());
+    }
     Term.Load known = elements.get(element);
     if (known != null) {
       return known;

@@ -61,6 +61,7 @@ final class Tiles {
   private final Buffers buffers;
   private final VectorRules rules;
   private final Extents extents;
+  private final Stencil stencil;
   private final boolean sideways;
   private final Passes passes;
   private final Tiling tiling;
@@ -90,6 +91,7 @@ final class Tiles {
     buffers = schedules.buffers();
     rules = new VectorRules(target);
     extents = new Extents(nest);
+    stencil = new Stencil(nest);
     sideways = suitsSideways() && !nest.rows().isAtMost(MIN_SIDEWAYS_ROWS - 1);
     passes = new Passes(nest, extents, rules, sideways ? -2 : -1);
     tiling = Tiling.of(nest, isCopy() ? 2 : cost(), divisible);
@@ -232,10 +234,12 @@ final class Tiles {
   }
 
   private Function<Layout, Term> address(Tile tile, Term row, Term column) {
-    return layout ->
-        code.address(layout, tile.corner())
-            .add(code.offset(layout, layout.rank() - 2, row))
-            .add(alongRow(layout, column));
+    Function<Layout, Term> alone =
+        layout ->
+            code.address(layout, tile.corner())
+                .add(code.offset(layout, layout.rank() - 2, row))
+                .add(alongRow(layout, column));
+    return layout -> stencil.address(layout, alone);
   }
 
   /**

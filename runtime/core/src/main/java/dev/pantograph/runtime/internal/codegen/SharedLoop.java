@@ -1,7 +1,10 @@
 package dev.pantograph.runtime.internal.codegen;
 
+import dev.pantograph.compiler.internal.kernel.Array;
 import dev.pantograph.compiler.internal.kernel.Kernel;
 import dev.pantograph.compiler.internal.kernel.Lanes;
+import dev.pantograph.compiler.internal.kernel.Stmt;
+import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.TensorType;
@@ -126,6 +129,19 @@ final class SharedLoop {
     return tiers.get(count >= tiers.size() || (repeatable && count * grain != width) ? 0 : count);
   }
 
+  private int furthestDisplacement(Array array) {
+    return Stmt.within(kernel.body())
+        .flatMap(statement -> statement.terms().stream())
+        .flatMap(Term::parts)
+        .mapToInt(
+            term ->
+                term instanceof Term.Load load && load.array().equals(array)
+                    ? load.displacement()
+                    : 0)
+        .max()
+        .orElse(0);
+  }
+
   /**
    * Takes every path through the code: C2 leaves out any that it has not seen, and would start over
    * on meeting one. Integers are 1, which is a safe offset, index and divisor.
@@ -135,7 +151,10 @@ final class SharedLoop {
         kernel.arrays().stream()
             .map(
                 array -> {
-                  HostArray values = HostArray.zeros(TensorType.of(array.stored(), widest + SLACK));
+                  HostArray values =
+                      HostArray.zeros(
+                          TensorType.of(
+                              array.stored(), widest + SLACK + furthestDisplacement(array)));
                   IntStream.range(0, array.stored().isInteger() ? values.size() : 0)
                       .forEach(i -> values.setLong(i, 1));
                   return values.storage();
