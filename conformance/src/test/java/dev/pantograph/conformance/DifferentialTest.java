@@ -26,6 +26,7 @@ class DifferentialTest {
   private static final int GRAPHS = 300;
 
   @Test
+  @Lengthy
   void theInterpreterBothTiersSplitDevicesAndTensorFlowAgree() {
     try (Differential judge = new Differential()) {
       assertThat(IntStream.range(0, GRAPHS).boxed())

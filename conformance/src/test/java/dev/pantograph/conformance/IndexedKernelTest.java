@@ -65,6 +65,7 @@ class IndexedKernelTest {
   @EnumSource(
       mode = EnumSource.Mode.EXCLUDE,
       names = {"BOOL", "STRING"})
+  @Lengthy
   void onTheCpu(DType dtype) {
     BackEndTest.compare(IndexedKernelTest::all, List.of(arguments(dtype)));
   }

@@ -7,9 +7,7 @@ import java.lang.annotation.Target;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 
-/**
- * A test that would take {@code mvn verify} past ten minutes. {@code .ci/run} runs it afterwards.
- */
+/** A long sweep, which {@code mvn verify} skips. {@code .ci/run} runs it afterwards. */
 @Retention(RetentionPolicy.RUNTIME)
 @Target({ElementType.METHOD, ElementType.TYPE})
 @Tag("lengthy")
