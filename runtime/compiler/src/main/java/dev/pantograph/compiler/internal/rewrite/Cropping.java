@@ -48,6 +48,9 @@ final class Cropping {
 
   /** The graph must be made of primitives. It stays as it is unless some product gets smaller. */
   static Graph apply(Graph graph) {
+    if (!graph.has(Cropping::isProduct)) {
+      return graph;
+    }
     Cropping pass = new Cropping();
     for (Value result : graph.results()) {
       pass.readWhole(result);

@@ -291,7 +291,8 @@ final class LoopPass implements Emitter {
                         test,
                         step)))
             .subList(0, loop.stateSize());
-    sums.forEach(i -> totals.add(results.get(i)));
+    // After the loop, nothing vouches that two open sizes are the same.
+    sums.stream().map(results::get).filter(sum -> sum.type().isStatic()).forEach(totals::add);
     return results;
   }
 
