@@ -285,6 +285,15 @@ class BackEndTest {
     assertThat(sums).allSatisfy(sum -> assertThat(sum).isEqualTo(sums.get(0)));
   }
 
+  /** One thread takes four of these lines at a time, and three do so only from twelve on. */
+  @ParameterizedTest
+  @ValueSource(ints = {4, 7, 13})
+  void runningSumsAlongRows(int rows) {
+    compare(
+        in -> List.of(Ops.cumsum(in.get(0), 1), Ops.cumsum(in.get(0), 1, true, true)),
+        List.of(List.of(RandomKey.of(1).normal(rows, 9001))));
+  }
+
   /** The cells lie on both sides of the first, run backwards, and are far apart in the last. */
   @ParameterizedTest
   @ValueSource(ints = {21, 64, 140_000})

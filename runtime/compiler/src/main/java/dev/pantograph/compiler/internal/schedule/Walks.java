@@ -8,7 +8,9 @@ import dev.pantograph.compiler.internal.nest.Walk;
 import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.compiler.internal.view.Buffers;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 
 /**
@@ -20,6 +22,9 @@ final class Walks {
   private static final int MIN_BUNDLE = 16;
 
   private static final int MAX_BUNDLE = 512;
+
+  /** The most lanes that take their steps in turn, so that no step waits for the one before it. */
+  private static final int MAX_ABREAST = 4;
 
   private Walks() {}
 
@@ -40,11 +45,17 @@ final class Walks {
                   place.get(0),
                   (from, to, steps) -> {
                     if (target.hasWorkGroups()) {
-                      inVariables(code, from, to, steps, place.get(1));
+                      inVariables(code, from, to, steps, List.of(place.get(1)));
+                    } else if (walk.lanes().isKnown() && walk.lanes().isAtMost(MAX_ABREAST)) {
+                      List<Term> lanes =
+                          IntStream.range(0, (int) walk.lanes().value())
+                              .mapToObj(Term::of)
+                              .toList();
+                      inVariables(code, from, to, steps, lanes);
                     } else if (alone) {
                       code.forEach(
                           code.size(walk.lanes()),
-                          lane -> inVariables(code, from, to, steps, lane));
+                          lane -> inVariables(code, from, to, steps, List.of(lane)));
                     } else {
                       Term first = code.let(place.get(1).mul(Term.of(MAX_BUNDLE)));
                       Term width =
@@ -74,18 +85,23 @@ final class Walks {
   }
 
   private static void inVariables(
-      LaunchWriter code, Term from, Term to, Walk.Steps steps, Term lane) {
-    List<Term.Var> state = steps.start(lane).stream().map(code::variable).toList();
+      LaunchWriter code, Term from, Term to, Walk.Steps steps, List<Term> lanes) {
+    Map<Term, List<Term.Var>> states = new LinkedHashMap<>();
+    lanes.forEach(
+        lane -> states.put(lane, steps.start(lane).stream().map(code::variable).toList()));
     code.forEach(
         from,
         to,
         Stmt.Spread.SERIAL,
-        position -> {
-          List<Term> next =
-              steps.step(state.stream().<Term>map(code::variable).toList(), position, lane);
-          IntStream.range(0, state.size()).forEach(i -> code.assign(state.get(i), next.get(i)));
-        });
-    steps.finish(List.copyOf(state), lane);
+        position ->
+            states.forEach(
+                (lane, state) -> {
+                  List<Term> next =
+                      steps.step(state.stream().<Term>map(code::variable).toList(), position, lane);
+                  IntStream.range(0, state.size())
+                      .forEach(i -> code.assign(state.get(i), next.get(i)));
+                }));
+    states.forEach((lane, state) -> steps.finish(List.copyOf(state), lane));
   }
 
   /** {@code width} lanes from {@code first} on. */
