@@ -33,12 +33,12 @@ public final class NestWriter {
   }
 
   /** Combines the rows of a buffer of partial results. */
-  public static Nest combine(Buffer partials, Buffer output, Reduction kind) {
+  public static Nest combine(View partials, Buffer output, Reduction kind) {
     NestWriter nest = new NestWriter(partials.dims(), false);
     nest.accumulate(
         View.of(output, Layout.dense(List.of(output.size())).repeated(0, partials.dims().get(0))),
         kind,
-        nest.read(View.whole(partials)),
+        nest.read(partials),
         false);
     return nest.finish();
   }

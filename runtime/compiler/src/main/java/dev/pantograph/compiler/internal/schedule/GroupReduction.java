@@ -11,6 +11,7 @@ import dev.pantograph.compiler.internal.plan.Target;
 import dev.pantograph.compiler.internal.size.Size;
 import dev.pantograph.compiler.internal.view.Buffer;
 import dev.pantograph.compiler.internal.view.Buffers;
+import dev.pantograph.compiler.internal.view.View;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Reduction;
@@ -93,7 +94,8 @@ final class GroupReduction {
 
   static List<Launch> combine(
       Buffer partials, Reduction kind, Inlay outlet, Target target, Buffers buffers) {
-    return schedule(NestWriter.combine(partials, outlet.link(), kind), outlet, target, buffers);
+    return schedule(
+        NestWriter.combine(View.whole(partials), outlet.link(), kind), outlet, target, buffers);
   }
 
   private Launch launch(List<Inlay> outlets) {

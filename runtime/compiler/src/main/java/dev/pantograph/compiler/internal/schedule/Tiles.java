@@ -133,7 +133,7 @@ final class Tiles {
   }
 
   /**
-   * Outputs that are accumulated take further launches: to reset them, and to combine the chunks'
+   * Outputs that are accumulated take a further launch: to reset them, or to combine the chunks'
    * copies.
    */
   static List<Launch> schedule(Nest nest, Schedules schedules, boolean divisible) {
@@ -146,11 +146,18 @@ final class Tiles {
       Buffer partial =
           copies.is(1)
               ? output
-              : tiles.buffers.tensor(output.dtype(), List.of(copies, output.size()));
+              : tiles.buffers.tensor(
+                  output.dtype(), List.of(copies.times(output.size()).plus(Scratch.LEAD)));
       tiles.partials.put(output, partial);
-      before.addAll(schedules.of(NestWriter.reset(partial, total.kind()), false));
-      if (partial != output) {
-        Nest combination = NestWriter.combine(partial, output, total.kind());
+      if (partial == output) {
+        before.addAll(schedules.of(NestWriter.reset(output, total.kind()), false));
+      } else {
+        Layout stacked =
+            new Layout(
+                Size.of(Scratch.LEAD),
+                List.of(copies, output.size()),
+                List.of(output.size(), Size.ONE));
+        Nest combination = NestWriter.combine(View.of(partial, stacked), output, total.kind());
         after.addAll(
             copies.isKnown()
                 ? schedules.of(combination, false)
@@ -206,7 +213,32 @@ final class Tiles {
     return code.finish(tiling.chunks(), nest.points().times(cost()));
   }
 
+  /** Where a chunk's copy of an output starts. */
+  private Term copyOf(Buffer output, Term chunk) {
+    return tiling.copies().is(1)
+        ? Term.of(0)
+        : Term.of(Scratch.LEAD).add(chunk.mul(code.size(output.size())));
+  }
+
+  /** The thread that adds to a copy resets it, and so has it in its own cache. */
+  private void resetCopy(Line.Accumulate total, Term chunk) {
+    Buffer output = total.view().buffer();
+    Term identity = code.variable(Term.of(total.kind().identity(output.dtype()), 0));
+    Term start = code.let(copyOf(output, chunk));
+    Outliner.call(
+        code,
+        Term.of(1),
+        code.size(output.size()),
+        0,
+        (row, lane) ->
+            code.store(
+                code.array(requireNonNull(partials.get(output))).at(start.add(lane)), identity));
+  }
+
   private void chunk(Term chunk) {
+    if (!tiling.copies().is(1)) {
+      nest.lines(Line.Accumulate.class).forEach(total -> resetCopy(total, chunk));
+    }
     Term perChunk = code.size(tiling.tilesPerChunk());
     Term first = code.let(chunk.mul(perChunk));
     code.forEach(
@@ -501,8 +533,7 @@ final class Tiles {
               line, home(line, tile, row, column), sideways ? totals : null, fold.kind(), value);
         } else if (line instanceof Line.Accumulate total) {
           Buffer output = total.view().buffer();
-          Term copy =
-              tiling.copies().is(1) ? Term.of(0) : tile.chunk().mul(code.size(output.size()));
+          Term copy = copyOf(output, tile.chunk());
           combine(
               line,
               code.array(requireNonNull(partials.get(output)))
