@@ -16,6 +16,7 @@ import io.grpc.Status;
 import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
 import io.grpc.stub.ClientCalls;
 import io.grpc.stub.StreamObserver;
+import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Objects;
@@ -130,9 +131,10 @@ public final class Endpoint implements AutoCloseable {
   }
 
   private PantographException translate(Status status, Duration deadline) {
+    Throwable cause = status.getCause();
     String detail =
         Objects.requireNonNullElse(status.getDescription(), "")
-            + (status.getCause() == null ? "" : ": " + status.getCause().getMessage());
+            + (cause == null || cause.getMessage() == null ? "" : ": " + cause.getMessage());
     if (detail.contains("Unable to find a context_id")) {
       return failure(
           Code.UNAVAILABLE,
@@ -143,7 +145,14 @@ public final class Endpoint implements AutoCloseable {
       return failure(
           Code.DEADLINE_EXCEEDED, "it did not answer within " + deadline.toMillis() + " ms.");
     }
-    return failure(Code.valueOf(status.getCode().name()), detail);
+    return failure(codeOf(status), detail);
+  }
+
+  /** gRPC says UNKNOWN if the connection closes just as a call is being written to it. */
+  static Code codeOf(Status status) {
+    return status.getCode() == Status.Code.UNKNOWN && status.getCause() instanceof IOException
+        ? Code.UNAVAILABLE
+        : Code.valueOf(status.getCode().name());
   }
 
   PantographException failure(Code code, String message) {
