@@ -25,6 +25,10 @@ final class HeapMemory implements Backend.Memory {
     return arena;
   }
 
+  static int threads(Frame frame) {
+    return ((HeapMemory) frame.memory()).device.pool().threads();
+  }
+
   /** Shares a job among the device's threads. */
   static void run(Frame frame, int tasks, WorkerPool.Job job) {
     HeapMemory memory = (HeapMemory) frame.memory();

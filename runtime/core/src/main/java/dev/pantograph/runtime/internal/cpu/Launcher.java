@@ -13,6 +13,12 @@ import java.util.List;
 
 /** Runs a kernel, and shares its work items among threads. */
 final class Launcher implements Backend.Action {
+  /**
+   * A thread with fewer chunks of work gets them as one task. Claiming them one by one, or taking
+   * another's and with them its cache lines, would cost more than an even finish saves.
+   */
+  private static final int MIN_CHUNKS_TO_BALANCE = 16;
+
   private final CompiledKernel kernel;
   private final List<Failure> failures;
 
@@ -79,7 +85,11 @@ final class Launcher implements Backend.Action {
         arguments[buffers.length + i] = (int) frame.size(sizes[i]);
       }
       count = frame.size(items);
-      tasks = (int) Math.max(1, Math.min(count, frame.size(work) / Launch.CHUNK_WORK));
+      long chunks = frame.size(work) / Launch.CHUNK_WORK;
+      int threads = HeapMemory.threads(frame);
+      long wanted =
+          chunks < (long) MIN_CHUNKS_TO_BALANCE * threads ? Math.min(chunks, threads) : chunks;
+      tasks = (int) Math.max(1, Math.min(count, wanted));
     }
 
     @Override
