@@ -1,7 +1,9 @@
 package dev.pantograph.conformance;
 
 import static dev.pantograph.tracing.Ops.allReduce;
+import static dev.pantograph.tracing.Ops.concat;
 import static dev.pantograph.tracing.Ops.gather;
+import static dev.pantograph.tracing.Ops.mask;
 import static dev.pantograph.tracing.Ops.onDevice;
 import static dev.pantograph.tracing.Ops.ones;
 import static dev.pantograph.tracing.Ops.range;
@@ -12,6 +14,7 @@ import static dev.pantograph.tracing.Ops.whileLoop;
 import static dev.pantograph.tracing.Ops.zeros;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import dev.pantograph.gpu.internal.driver.Accelerator;
 import dev.pantograph.graph.DType;
@@ -33,12 +36,15 @@ import java.util.function.BiFunction;
 import java.util.function.DoubleSupplier;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a warm call asks of a GPU. These counts decide its speed on any of them. */
@@ -303,6 +309,87 @@ class GpuCostsTest {
     long live = context.liveBytes();
     IntStream.range(0, 10).forEach(call);
     assertThat(context.liveBytes()).isLessThanOrEqualTo(live);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"GPU:0", "CPU:0"})
+  void aVariableKeepsAnArgumentThatArithmeticLeavesAsItIs(String device) {
+    Tensor ones = context.call(() -> onDevice(device, () -> ones(400, 400).cast(DType.INT32)));
+    Variable variable = context.call(() -> onDevice(device, () -> Variable.of(ones)));
+    Fn<Tensor, Tensor> twice = context.jit(x -> x.mul(2));
+    Fn<Tensor, Tensor> stores =
+        context.jit(
+            x -> {
+              variable.assign(x.mul(1).add(0));
+              return x.sum();
+            });
+    try (TensorScope unused = TensorScope.open()) {
+      assertThat(stores.apply(twice.apply(ones)).intValue()).isEqualTo(320_000);
+    }
+    Tensor sevens = context.call(() -> ones.mul(7));
+    List<Tensor> later = Stream.generate(() -> twice.apply(sevens)).limit(16).toList();
+    assertThat(later.get(15).toIntArray()).containsOnly(14);
+    assertThat(variable.toIntArray()).containsOnly(2);
+  }
+
+  private static Tensor positives(Tensor x) {
+    return mask(x.sub(1), x.gt(1));
+  }
+
+  private static Tensor doubledUntilLong(Tensor x) {
+    return whileLoop(y -> y.sum().lt(300), y -> concat(y, y), x);
+  }
+
+  static Stream<Arguments> sizesThatDependOnData() {
+    return Stream.of(
+        arguments((UnaryOperator<Tensor>) GpuCostsTest::positives, 2f),
+        arguments((UnaryOperator<Tensor>) x -> positives(x).mul(2).add(1), 5f),
+        arguments((UnaryOperator<Tensor>) x -> positives(x).max().add(x), 5f),
+        arguments((UnaryOperator<Tensor>) x -> positives(positives(x)), 1f),
+        arguments((UnaryOperator<Tensor>) GpuCostsTest::doubledUntilLong, 3f));
+  }
+
+  @ParameterizedTest
+  @MethodSource
+  void sizesThatDependOnData(UnaryOperator<Tensor> body, float expected) {
+    Fn<Tensor, Tensor> function = context.jit(body::apply);
+    Tensor threes = Gpu.on(context, () -> ones(40).mul(3));
+    Runnable call =
+        () -> {
+          try (TensorScope unused = TensorScope.open()) {
+            assertThat(function.apply(threes).toFloatArray()).containsOnly(expected);
+          }
+        };
+    call.run();
+    long live = context.liveBytes();
+    IntStream.range(0, 10).forEach(i -> call.run());
+    assertThat(context.liveBytes()).isLessThanOrEqualTo(live);
+  }
+
+  @Test
+  void whatFollowsASizeThatDependsOnDataIsNotFreedWhileOthersHoldIt() {
+    Variable variable = Gpu.on(context, () -> Variable.of(zeros(400)));
+    Fn<Tensor, List<Tensor>> aliases =
+        context.jit(
+            x -> {
+              Tensor twos = x.sub(1);
+              Tensor y = positives(x);
+              Tensor stored = positives(x.add(1)).sub(1);
+              variable.assign(stored.reshape(400));
+              return List.of(y, y, y.reshape(20, -1), stored, doubledUntilLong(twos), twos);
+            });
+    List<Tensor> held = new ArrayList<>();
+    for (int i = 0; i < 6; i++) {
+      try (TensorScope scope = TensorScope.open()) {
+        held.add(scope.keep(Gpu.on(context, () -> aliases.apply(ones(400).mul(3))).get(i)));
+      }
+    }
+    held.add(variable);
+    Tensor sevens = Gpu.on(context, () -> ones(400).mul(7));
+    List<Tensor> later =
+        Stream.generate(() -> context.call(() -> sevens.mul(2))).limit(64).toList();
+    assertThat(later.get(63).toFloatArray()).containsOnly(14);
+    assertThat(held).allSatisfy(tensor -> assertThat(tensor.toFloatArray()).containsOnly(2));
   }
 
   @Test

@@ -47,10 +47,6 @@ public final class ScopedValue {
     return living();
   }
 
-  public synchronized void pinIfSharedWith(Datum other) {
-    pinned |= living().storage() == other.storage();
-  }
-
   /** The value, for use until {@link #giveBack}. */
   public synchronized Datum borrow() {
     Datum lent = living();

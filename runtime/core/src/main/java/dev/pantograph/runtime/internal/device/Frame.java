@@ -143,14 +143,17 @@ public final class Frame {
   }
 
   private Object newStorage(int id) {
-    Object old = recycled[buffers.families[id]];
-    if (old != null) {
-      recycled[buffers.families[id]] = null;
-      return old;
+    if (needsAllocation(id)) {
+      return memory.allocate(dtype(id), length(id));
     }
-    return buffers.kinds[id] == BufferKinds.Kind.TEMPORARY
-        ? memory.borrow(dtype(id), length(id))
-        : memory.allocate(dtype(id), length(id));
+    Object old = recycled[buffers.families[id]];
+    recycled[buffers.families[id]] = null;
+    return old != null ? old : memory.borrow(dtype(id), length(id));
+  }
+
+  private boolean needsAllocation(int id) {
+    return buffers.kinds[id] != BufferKinds.Kind.TEMPORARY
+        && recycled[buffers.families[id]] == null;
   }
 
   private DType dtype(int id) {
@@ -195,6 +198,15 @@ public final class Frame {
     endings[id] = ending;
   }
 
+  /**
+   * The same for a tensor that nothing else refers to, on a device that takes all memory back. A
+   * buffer whose shape the plan does not know keeps the value too, which has that shape.
+   */
+  void take(int id, Datum tensor) {
+    clear(id);
+    put(id, memory.storageOf(tensor), buffers.buffers.get(id).isRegular() ? null : tensor, true);
+  }
+
   /** Whether nothing else can refer to a buffer's storage. */
   public boolean owns(int id) {
     return owned[id];
@@ -226,6 +238,7 @@ public final class Frame {
   public Datum read(Reader reader, boolean kept) {
     int id = reader.id();
     Datum value = values[id];
+    owned[id] &= !kept;
     if (value != null) {
       return reader.dims() == null || value.type().equals(reader.type(this))
           ? value
@@ -234,7 +247,6 @@ public final class Frame {
     value = memory.wrap(reader.type(this), requireNonNull(storage[id]));
     if (kept) {
       values[id] = value;
-      owned[id] = false;
     }
     return value;
   }
@@ -331,6 +343,8 @@ public final class Frame {
     return () -> {
       for (int i = 0; i < transfers.length; i++) {
         int from = transfers[i].from().id();
+        // What was taken along with its value can be handed on, but not copied or overwritten.
+        owned[from] &= values[from] == null || (transfers[i].last() && !move.writable());
         boolean copies = owned[from] ? !transfers[i].last() : move.writable();
         heldStorage[i] = copies ? copyOf(from, transfers[i].to().id()) : storage[from];
         heldValues[i] = copies ? null : values[from];
@@ -353,7 +367,7 @@ public final class Frame {
   }
 
   private Object copyOf(int from, int to) {
-    if (buffers.kinds[to] != BufferKinds.Kind.TEMPORARY && recycled[buffers.families[to]] == null) {
+    if (needsAllocation(to)) {
       return memory.duplicate(provide(from), dtype(to), length(to));
     }
     Object copy = newStorage(to);

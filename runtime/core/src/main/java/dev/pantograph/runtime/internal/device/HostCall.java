@@ -16,7 +16,7 @@ public final class HostCall implements Backend.Action {
   private final int[] outputs;
 
   /**
-   * @param keeps whether the program may keep an input, or give it back
+   * @param keeps whether the program may keep an input. On the host, that includes giving it back
    */
   public HostCall(Task task, Program program, boolean keeps, SizeTable sizes) {
     this.task = task;
@@ -28,11 +28,13 @@ public final class HostCall implements Backend.Action {
 
   @Override
   public Runnable bind(Frame frame) {
+    boolean frees = frame.memory().takesAllBack();
     return () -> {
       try {
-        List<Datum> results = program.run(frame.read(inputs, keeps));
-        for (int i = 0; i < outputs.length; i++) {
-          frame.set(outputs[i], results.get(i));
+        if (frees) {
+          runAndOwn(frame);
+        } else {
+          run(frame);
         }
       } catch (PantographException failure) {
         // What a failed kernel left must not be blamed on this op.
@@ -40,6 +42,41 @@ public final class HostCall implements Backend.Action {
         throw task.site().locate(failure);
       }
     };
+  }
+
+  private void run(Frame frame) {
+    List<Datum> results = program.run(frame.read(inputs, keeps));
+    for (int i = 0; i < outputs.length; i++) {
+      frame.set(outputs[i], results.get(i));
+    }
+  }
+
+  /** The frame owns each input and each fresh result, unless a result has the same memory. */
+  private void runAndOwn(Frame frame) {
+    List<Datum> arguments = frame.read(inputs, keeps);
+    FreshResults fresh = new FreshResults();
+    List<Datum> results = program.run(arguments, fresh);
+    for (int i = 0; i < inputs.length; i++) {
+      if (countSharing(results, arguments.get(i)) > 0) {
+        frame.read(inputs[i], true);
+      }
+    }
+    for (int i = 0; i < outputs.length; i++) {
+      Datum result = results.get(i);
+      if (fresh.claim(result) && countSharing(results, result) == 1) {
+        frame.take(outputs[i], result);
+      } else {
+        frame.set(outputs[i], result);
+      }
+    }
+  }
+
+  private static int countSharing(List<Datum> values, Datum value) {
+    int count = 0;
+    for (Datum each : values) {
+      count += FreshResults.shareMemory(each, value) ? 1 : 0;
+    }
+    return count;
   }
 
   @Override

@@ -21,19 +21,6 @@ import org.jspecify.annotations.Nullable;
  * own.
  */
 public final class PlanRunner implements Program {
-  private static final Caller<Datum, Datum> VALUES =
-      new Caller<>() {
-        @Override
-        public Datum open(Datum argument) {
-          return argument;
-        }
-
-        @Override
-        public Datum wrap(Datum result, boolean fresh) {
-          return result;
-        }
-      };
-
   private final Backend backend;
   private final SizeTable sizes = new SizeTable();
   private final BufferKinds buffers;
@@ -67,7 +54,7 @@ public final class PlanRunner implements Program {
 
   @Override
   public List<Datum> run(List<Datum> arguments) {
-    return run(arguments, VALUES);
+    return run(arguments, Caller.VALUES);
   }
 
   @Override
@@ -77,7 +64,7 @@ public final class PlanRunner implements Program {
 
   /** Makes a call that may overwrite its first argument. */
   public List<Datum> runOver(List<Datum> arguments) {
-    return run(arguments, VALUES, true);
+    return run(arguments, Caller.VALUES, true);
   }
 
   private <A, R> List<R> run(List<A> arguments, Caller<A, R> caller, boolean donated) {

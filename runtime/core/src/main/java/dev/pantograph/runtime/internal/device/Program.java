@@ -10,6 +10,19 @@ public interface Program {
    * values.
    */
   interface Caller<A, R> {
+    Caller<Datum, Datum> VALUES =
+        new Caller<>() {
+          @Override
+          public Datum open(Datum argument) {
+            return argument;
+          }
+
+          @Override
+          public Datum wrap(Datum result, boolean fresh) {
+            return result;
+          }
+        };
+
     Datum open(A argument);
 
     /** A result is fresh if the call made its memory, and nothing else refers to that. */

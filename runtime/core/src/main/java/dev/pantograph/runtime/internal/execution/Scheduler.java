@@ -19,6 +19,7 @@ import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.device.Executable;
+import dev.pantograph.runtime.internal.device.InputRetention;
 import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.placement.Part;
 import dev.pantograph.runtime.internal.placement.Partitioner;

@@ -18,9 +18,9 @@ import dev.pantograph.runtime.internal.device.DeviceRef;
 import dev.pantograph.runtime.internal.device.Executable;
 import dev.pantograph.runtime.internal.device.FlightEvents;
 import dev.pantograph.runtime.internal.device.GenericFunction;
+import dev.pantograph.runtime.internal.device.InputRetention;
 import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.device.RecentlyUsed;
-import dev.pantograph.runtime.internal.execution.InputRetention;
 import dev.pantograph.runtime.internal.execution.OnOneDevice;
 import dev.pantograph.runtime.internal.execution.Schedule;
 import dev.pantograph.runtime.internal.execution.Scheduler;
@@ -167,8 +167,10 @@ public final class CompiledFunction implements Work {
     try {
       if (whole != null) {
         Device device = whole.calls().device();
-        if (device.isHost() && Handles.areUnscopedOnHost(inputs)) {
-          return whole.program().run(inputs, whole.calls().within(Scope.current().lifetime()));
+        if (device.isHost()
+            && Scope.current().lifetime() == null
+            && Handles.areUnscopedOnHost(inputs)) {
+          return whole.program().run(inputs, whole.calls());
         }
         if (ScopedCall.suits(device, inputs)) {
           return ScopedCall.ofFunction(router, device, whole.program(), whole.keeps(), inputs);

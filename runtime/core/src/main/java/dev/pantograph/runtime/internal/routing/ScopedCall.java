@@ -4,14 +4,13 @@ import dev.pantograph.graph.PantographException;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Constant;
 import dev.pantograph.graph.internal.op.Identity;
-import dev.pantograph.graph.internal.op.ListOp;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.DeviceDatum;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.device.Device;
+import dev.pantograph.runtime.internal.device.InputRetention;
 import dev.pantograph.runtime.internal.device.Program;
-import dev.pantograph.runtime.internal.execution.InputRetention;
 import dev.pantograph.tracing.internal.dispatch.Scope;
 import dev.pantograph.tracing.internal.dispatch.ScopedHandle;
 import dev.pantograph.tracing.internal.dispatch.ScopedValue;
@@ -75,7 +74,7 @@ final class ScopedCall implements Program.Caller<Datum, TensorHandle> {
       // Packing and unpacking make such copies, which would otherwise pin the memory.
       return List.of(new ScopedDeviceHandle(router, device, same.scoped()));
     }
-    boolean keeps = InputRetention.mayKeep(op) || op instanceof ListOp;
+    boolean keeps = InputRetention.mayKeep(op);
     try {
       return new ScopedCall(router, device, !keeps && !op.isStateful() && !(op instanceof Constant))
           .run(inputs, keeps, arguments -> device.programFor(op, arguments, site));

@@ -14,7 +14,9 @@ import dev.pantograph.gpu.internal.source.CPrinter;
 import dev.pantograph.gpu.internal.source.KernelCode;
 import dev.pantograph.gpu.internal.source.SortKernel;
 import dev.pantograph.graph.DType;
+import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Op;
+import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
@@ -22,6 +24,8 @@ import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.device.Backend;
 import dev.pantograph.runtime.internal.device.BufferKinds;
 import dev.pantograph.runtime.internal.device.HostCall;
+import dev.pantograph.runtime.internal.device.InputRetention;
+import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.device.Regions;
 import dev.pantograph.runtime.internal.device.VariableActions;
 import java.util.ArrayList;
@@ -123,6 +127,20 @@ final class GpuBackend implements Backend {
         };
   }
 
+  /** An op whose program depends on its inputs. */
+  private record SingleOp(GpuDevice device, Op op, Site site) implements Program {
+    @Override
+    public List<Datum> run(List<Datum> inputs) {
+      return run(inputs, Caller.VALUES);
+    }
+
+    @Override
+    public <A, R> List<R> run(List<A> inputs, Caller<A, R> caller) {
+      List<Datum> values = inputs.stream().map(caller::open).toList();
+      return Operations.programFor(device, op, values, site).run(inputs, caller);
+    }
+  }
+
   /** What a failed kernel left must steer no loop and reach no variable. */
   @Override
   public Action hostCall(Step.HostCall step, BufferKinds buffers, SizeTable sizes) {
@@ -138,9 +156,10 @@ final class GpuBackend implements Backend {
             : new HostCall(
                 task,
                 op.regions().isEmpty()
-                    ? inputs -> Operations.programFor(device, op, inputs, task.site()).run(inputs)
+                    ? new SingleOp(device, op, task.site())
                     : new Regions(op, device),
-                !onlyReads(op),
+                // An opaque op is given copies on the host.
+                InputRetention.mayKeep(op) && !(op instanceof Opaque),
                 sizes);
     return op.regions().isEmpty() && (!op.isStateful() || op == VariableOp.READ)
         ? call

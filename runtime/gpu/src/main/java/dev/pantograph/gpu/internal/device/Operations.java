@@ -62,18 +62,35 @@ final class Operations {
             .mapToObj(
                 i -> ShapeInference.decidesShape(op, i) ? inputs.get(i).onHost() : inputs.get(i))
             .toList();
-    Supplier<List<Datum>> direct = new Operations(device, op, sized, site).withoutKernel();
-    if (direct == null) {
-      return device.planned(op, sized);
+    Operations operation = new Operations(device, op, sized, site);
+    Supplier<List<Datum>> direct = operation.withoutKernel();
+    if (direct != null) {
+      return new Direct(device, direct, false);
     }
-    return same -> {
-      List<Datum> results = direct.get();
-      device.accelerator().flush();
-      return results;
-    };
+    return op instanceof Opaque || operation.belongsOnHost()
+        ? new Direct(device, operation::onHost, true)
+        : device.planned(op, sized);
   }
 
-  /** Null for an op that is planned like any function. */
+  /** A program that has its inputs already. {@code uploads} says whether it uploads its results. */
+  private record Direct(GpuDevice device, Supplier<List<Datum>> work, boolean uploads)
+      implements Program {
+    @Override
+    public List<Datum> run(List<Datum> same) {
+      List<Datum> results = work.get();
+      device.accelerator().flush();
+      return results;
+    }
+
+    @Override
+    public <A, R> List<R> run(List<A> same, Caller<A, R> caller) {
+      return run(List.of()).stream()
+          .map(result -> caller.wrap(result, uploads && result instanceof GpuArray))
+          .toList();
+    }
+  }
+
+  /** Null for an op that computes elements. */
   private @Nullable Supplier<List<Datum>> withoutKernel() {
     if (op instanceof Constant constant) {
       return () -> List.of(device.receive(constant.value()));
@@ -94,7 +111,7 @@ final class Operations {
       // Only a failure needs the details.
       return () -> ((HostArray) inputs.get(0).onHost()).getLong(0) != 0 ? List.of() : onHost();
     }
-    return op instanceof Opaque || belongsOnHost() ? this::onHost : null;
+    return null;
   }
 
   private boolean belongsOnHost() {
@@ -128,7 +145,7 @@ final class Operations {
 
   private List<Datum> onHost() {
     return Interpreter.run(op, inputs.stream().map(Datum::onHost).toList(), site).stream()
-        .map(device::receive)
+        .map(device::copyIn)
         .toList();
   }
 

@@ -1,9 +1,10 @@
-package dev.pantograph.runtime.internal.execution;
+package dev.pantograph.runtime.internal.device;
 
 import dev.pantograph.graph.internal.ir.Graph;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Collective;
+import dev.pantograph.graph.internal.op.ListOp;
 import dev.pantograph.graph.internal.op.Op;
 import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.VariableOp;
@@ -18,19 +19,25 @@ public final class InputRetention {
    * it gives.
    */
   public static boolean mayKeep(Op op) {
-    return op == VariableOp.ASSIGN
-        || op instanceof Opaque
-        || op instanceof Collective
-        || op.regions().stream().anyMatch(InputRetention::mayKeepWithin);
+    return op instanceof ListOp
+        || stores(op)
+        || op.regions().stream().anyMatch(InputRetention::mayKeep);
   }
 
   public static boolean mayKeep(Graph graph) {
-    return mayKeepWithin(graph)
+    return stores(graph)
         || !graph.results().stream().allMatch(result -> result.type() instanceof TensorType);
   }
 
-  private static boolean mayKeepWithin(Graph graph) {
-    return graph.nodes().stream().anyMatch(node -> mayKeep(node.op()) && !assignsWhatIsNew(node));
+  private static boolean stores(Op op) {
+    return op == VariableOp.ASSIGN
+        || op instanceof Opaque
+        || op instanceof Collective
+        || op.regions().stream().anyMatch(InputRetention::stores);
+  }
+
+  private static boolean stores(Graph graph) {
+    return graph.nodes().stream().anyMatch(node -> stores(node.op()) && !assignsWhatIsNew(node));
   }
 
   private static boolean assignsWhatIsNew(Node node) {
