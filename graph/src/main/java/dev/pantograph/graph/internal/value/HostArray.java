@@ -13,6 +13,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.Objects;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A tensor's elements in row-major order, in one Java array.
@@ -65,47 +66,50 @@ public final class HostArray implements Datum {
 
   /** Zeroed storage. */
   public static Object allocate(DType dtype, int size) {
-    requireRoom(dtype, size);
-    try {
-      return switch (dtype) {
-        case BOOL -> new boolean[size];
-        case INT8, UINT8 -> new byte[size];
-        case INT16, UINT16, FLOAT16, BFLOAT16 -> new short[size];
-        case INT32, UINT32 -> new int[size];
-        case INT64, UINT64 -> new long[size];
-        case FLOAT32 -> new float[size];
-        case FLOAT64 -> new double[size];
-        case STRING -> Collections.nCopies(size, new byte[0]).toArray(new byte[0][]);
-      };
-    } catch (OutOfMemoryError e) {
-      throw Limits.noRoom(size + " elements of " + dtype);
-    }
+    return newStorage(dtype, size, null);
   }
 
   /** The first elements of some storage in a new array, which the JVM need not zero first. */
   public static Object copyOf(Object storage, DType dtype, int size) {
-    requireRoom(dtype, size);
+    return newStorage(dtype, size, storage);
+  }
+
+  private static Object newStorage(DType dtype, int size, @Nullable Object source) {
+    if (size > WORTH_ASKING) {
+      long width = dtype == DType.STRING ? Integer.BYTES : ArrayBytes.width(dtype);
+      Limits.requireHeap(size * width, size + " elements of " + dtype);
+    }
     try {
-      return switch (dtype) {
-        case BOOL -> Arrays.copyOf((boolean[]) storage, size);
-        case INT8, UINT8 -> Arrays.copyOf((byte[]) storage, size);
-        case INT16, UINT16, FLOAT16, BFLOAT16 -> Arrays.copyOf((short[]) storage, size);
-        case INT32, UINT32 -> Arrays.copyOf((int[]) storage, size);
-        case INT64, UINT64 -> Arrays.copyOf((long[]) storage, size);
-        case FLOAT32 -> Arrays.copyOf((float[]) storage, size);
-        case FLOAT64 -> Arrays.copyOf((double[]) storage, size);
-        case STRING -> Arrays.copyOf((byte[][]) storage, size);
-      };
+      return source == null ? zeroed(dtype, size) : prefixOf(source, dtype, size);
     } catch (OutOfMemoryError e) {
       throw Limits.noRoom(size + " elements of " + dtype);
     }
   }
 
-  private static void requireRoom(DType dtype, int size) {
-    if (size > WORTH_ASKING) {
-      long width = dtype == DType.STRING ? Integer.BYTES : ArrayBytes.width(dtype);
-      Limits.requireHeap(size * width, size + " elements of " + dtype);
-    }
+  private static Object zeroed(DType dtype, int size) {
+    return switch (dtype) {
+      case BOOL -> new boolean[size];
+      case INT8, UINT8 -> new byte[size];
+      case INT16, UINT16, FLOAT16, BFLOAT16 -> new short[size];
+      case INT32, UINT32 -> new int[size];
+      case INT64, UINT64 -> new long[size];
+      case FLOAT32 -> new float[size];
+      case FLOAT64 -> new double[size];
+      case STRING -> Collections.nCopies(size, new byte[0]).toArray(new byte[0][]);
+    };
+  }
+
+  private static Object prefixOf(Object storage, DType dtype, int size) {
+    return switch (dtype) {
+      case BOOL -> Arrays.copyOf((boolean[]) storage, size);
+      case INT8, UINT8 -> Arrays.copyOf((byte[]) storage, size);
+      case INT16, UINT16, FLOAT16, BFLOAT16 -> Arrays.copyOf((short[]) storage, size);
+      case INT32, UINT32 -> Arrays.copyOf((int[]) storage, size);
+      case INT64, UINT64 -> Arrays.copyOf((long[]) storage, size);
+      case FLOAT32 -> Arrays.copyOf((float[]) storage, size);
+      case FLOAT64 -> Arrays.copyOf((double[]) storage, size);
+      case STRING -> Arrays.copyOf((byte[][]) storage, size);
+    };
   }
 
   public static HostArray scalar(DType dtype, long value) {

@@ -85,13 +85,10 @@ record Scatters(Tasks tasks) {
       return totals;
     }
     Size size = Size.product(dims);
+    View flat = tasks.reshaped(totals, List.of(size.times(parts)));
     View merged =
         IntStream.range(0, parts)
-            .mapToObj(
-                part ->
-                    tasks
-                        .reshaped(totals, List.of(size.times(parts)))
-                        .sliced(0, size.times(part), size))
+            .mapToObj(part -> flat.sliced(0, size.times(part), size))
             .reduce((a, b) -> tasks.apply(op.kind().combiner(), a, b))
             .orElseThrow();
     return tasks.reshaped(merged, dims);

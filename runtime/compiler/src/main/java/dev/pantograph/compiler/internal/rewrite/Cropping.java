@@ -48,7 +48,7 @@ final class Cropping {
 
   /** The graph must be made of primitives. It stays as it is unless some product gets smaller. */
   static Graph apply(Graph graph) {
-    if (!graph.has(Cropping::isProduct)) {
+    if (!mayApplyTo(graph)) {
       return graph;
     }
     Cropping pass = new Cropping();

@@ -16,7 +16,7 @@ public final class Tiered<T> {
   private static final int MAX_DRAFTS = 3;
 
   /** One way to write the vector tier. {@link VectorSyntax} says how they differ, and why. */
-  private record Draft<T>(int number, T code, AllocationProbe probe) {}
+  private record Draft<T>(int number, T code, Runnable exercise, AllocationProbe probe) {}
 
   private final Object subject;
   private final IntFunction<T> vector;
@@ -90,7 +90,7 @@ public final class Tiered<T> {
     return new Warmer.Job(
         subject,
         draft.probe(),
-        races ? new Race(exercise.apply(draft.code()), exercise.apply(plain)) : null,
+        races ? new Race(draft.exercise(), exercise.apply(plain)) : null,
         () -> {
           current = draft.code();
           settled = true;
@@ -108,7 +108,8 @@ public final class Tiered<T> {
 
   private Draft<T> begin(int number) {
     T code = vector.apply(number);
-    warming = new Draft<>(number, code, new AllocationProbe(exercise.apply(code)));
+    Runnable job = exercise.apply(code);
+    warming = new Draft<>(number, code, job, new AllocationProbe(job));
     return warming;
   }
 
