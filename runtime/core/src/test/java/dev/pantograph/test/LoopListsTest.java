@@ -7,6 +7,7 @@ import static dev.pantograph.tracing.Ops.sin;
 import static dev.pantograph.tracing.Ops.tanh;
 import static dev.pantograph.tracing.Ops.whileLoop;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Named.named;
 
 import dev.pantograph.graph.DType;
@@ -20,6 +21,7 @@ import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Broadcast;
 import dev.pantograph.graph.internal.op.ListOp;
 import dev.pantograph.graph.internal.op.Pad;
+import dev.pantograph.graph.internal.op.Segment;
 import dev.pantograph.runtime.Context;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.Ops;
@@ -30,6 +32,7 @@ import dev.pantograph.tracing.TensorList;
 import dev.pantograph.tracing.Transforms;
 import java.util.List;
 import java.util.function.BinaryOperator;
+import java.util.function.Supplier;
 import org.assertj.core.data.Offset;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
@@ -180,6 +183,64 @@ class LoopListsTest {
         }
       }
     }
+  }
+
+  /** Adds a table to a total on each turn, as the gradients that TensorFlow writes do. */
+  private static Named<Fn<Tensor, Tensor>> total(String name, BinaryOperator<Tensor> table) {
+    return named(
+        name,
+        x ->
+            Ops.<List<Tensor>>whileLoop(
+                    state -> state.get(0).lt(40),
+                    state ->
+                        List.of(
+                            state.get(0).add(1), state.get(1).add(table.apply(x, state.get(0)))),
+                    List.of(Tensor.scalar(0), Ops.zeros(40, WIDTH)))
+                .get(1));
+  }
+
+  private static Tensor rowAmongZeros(Tensor x, Tensor i) {
+    Tensor index = i.floorDiv(2).reshape(1);
+    return Ops.scatterAdd(Ops.zeros(40, WIDTH), index, sin(gather(x, index)));
+  }
+
+  private static Tensor everyThird(Tensor i, Supplier<Tensor> table) {
+    return cond(i.floorMod(3).eq(0), table, () -> Ops.zeros(40, WIDTH));
+  }
+
+  private static Tensor segments(Tensor x, Tensor i) {
+    Tensor rows = gather(x, Ops.stack(i, i.floorDiv(3), i.floorDiv(5)));
+    return Ops.segmentSum(rows, Ops.stack(i.sub(7), i.floorDiv(2), i.floorDiv(2)), 40);
+  }
+
+  static List<Named<Fn<Tensor, Tensor>>> aTotalTakesOnlyTheRowsThatAreNotZero() {
+    return List.of(
+        total("a segment sum", LoopListsTest::segments),
+        total("a row in a branch", (x, i) -> everyThird(i, () -> rowAmongZeros(x, i))),
+        total(
+            "a segment sum in nested branches",
+            (x, i) -> everyThird(i, () -> everyThird(i.floorDiv(3), () -> segments(x, i)))));
+  }
+
+  @ParameterizedTest
+  @MethodSource
+  void aTotalTakesOnlyTheRowsThatAreNotZero(Fn<Tensor, Tensor> function) {
+    assertThat(nodesOf(prepared(function)))
+        .filteredOn(node -> node.op() instanceof Segment || node.op() == Binary.ADD)
+        .isNotEmpty()
+        .noneMatch(node -> node.result().tensorType().shape().equals(Shape.of(40, WIDTH)));
+    Tensor x = RandomKey.of(1).normal(40, WIDTH);
+    assertThat(Context.getDefault().jit(function).apply(x).toFloatArray())
+        .containsExactly(function.apply(x).toFloatArray(), Offset.offset(1e-5f));
+  }
+
+  @Test
+  void aSegmentThatIsOutOfRangeFailsInATotalToo() {
+    Fn<Tensor, Tensor> function =
+        total("late", (x, i) -> Ops.segmentSum(gather(x, i.reshape(1)), i.add(1).reshape(1), 40))
+            .getPayload();
+    assertThatThrownBy(() -> Context.getDefault().jit(function).apply(Ops.ones(40, WIDTH)))
+        .hasMessageContaining("index 40 is out of range");
   }
 
   /** TensorFlow writes the gradient of {@code x[2]} as such a padding. */

@@ -1,9 +1,6 @@
 package dev.pantograph.compiler.internal.rewrite;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.pantograph.compiler.internal.shape.Steadiness;
-import dev.pantograph.graph.Shape;
 import dev.pantograph.graph.internal.build.ControlFlow;
 import dev.pantograph.graph.internal.build.Region;
 import dev.pantograph.graph.internal.formula.Numerics;
@@ -15,7 +12,6 @@ import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.loops.Lists;
 import dev.pantograph.graph.internal.op.Binary;
-import dev.pantograph.graph.internal.op.Broadcast;
 import dev.pantograph.graph.internal.op.Concat;
 import dev.pantograph.graph.internal.op.Constant;
 import dev.pantograph.graph.internal.op.Convolution;
@@ -29,7 +25,6 @@ import dev.pantograph.graph.internal.op.Order;
 import dev.pantograph.graph.internal.op.Pad;
 import dev.pantograph.graph.internal.op.Reduce;
 import dev.pantograph.graph.internal.op.Reshape;
-import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.op.ShapeOf;
 import dev.pantograph.graph.internal.op.Slice;
 import dev.pantograph.graph.internal.op.Transpose;
@@ -39,10 +34,8 @@ import dev.pantograph.graph.internal.value.ListType;
 import dev.pantograph.graph.internal.value.Operand;
 import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Deque;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -53,8 +46,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Spares the turns of a loop two kinds of work. What is the same on every turn is done once, before
- * the loop. And where a turn adds to a total a tensor that is zero but for one row, as the gradient
- * of indexing does, it adds just that row. The same goes for a list and its elements.
+ * the loop. And where a turn adds to a total a tensor that is zero but for some rows, as the
+ * gradient of indexing does, it adds just those. The same goes for a list and its elements.
  */
 final class LoopPass implements Emitter {
   private final Emitter next;
@@ -98,17 +91,33 @@ final class LoopPass implements Emitter {
     List<? extends Operand> results =
         !steadiness.holdsFor(op, inputs)
             ? add(op, inputs, site)
-            : op instanceof While loop
-                ? loop(loop, inputs, site)
-                : ControlFlow.rewrite(
-                    next.at(site), op, inputs, inner -> new LoopPass(inner, null, steadiness));
+            : op instanceof While loop ? loop(loop, inputs, site) : branch(op, inputs, site);
     varying.addAll(results);
+    return results;
+  }
+
+  private List<Operand> branch(Op op, List<? extends Operand> inputs, Site site) {
+    List<Operand> results =
+        ControlFlow.rewrite(
+            next.at(site),
+            op,
+            inputs,
+            inner -> {
+              LoopPass pass = new LoopPass(inner, null, steadiness);
+              pass.totals.addAll(totals);
+              return pass;
+            });
+    for (int i = 0; i < results.size() && !totals.isEmpty(); i++) {
+      if (Totals.inputsGrownInto(op, i).mapToObj(inputs::get).anyMatch(totals::contains)) {
+        totals.add(results.get(i));
+      }
+    }
     return results;
   }
 
   private List<? extends Operand> add(Op op, List<? extends Operand> inputs, Site site) {
     int side =
-        isAddition(op)
+        Totals.isAddition(op)
             ? IntStream.of(0, 1).filter(i -> totals.contains(inputs.get(i))).findFirst().orElse(-1)
             : -1;
     if (side < 0) {
@@ -121,56 +130,18 @@ final class LoopPass implements Emitter {
       return List.of(sum);
     }
     Operand term = inputs.get(1 - side);
+    if (total.type().equals(term.type()) && term.type().isStatic() && SparseRows.isZeros(term)) {
+      return List.of(total);
+    }
     Emitter here = next.at(site);
-    Row row = total.type().equals(term.type()) ? onlyRow(here, term) : null;
+    SparseRows rows =
+        total.type().equals(term.type()) ? SparseRows.of(here, term, steadiness) : null;
     List<? extends Operand> results =
-        row == null
+        rows == null
             ? next.emit(op, inputs, site)
-            : List.of(
-                here.wrap(total)
-                    .reshape(row.sizes())
-                    .apply(Scatter.SCATTER_ADD, row.index(), row.values())
-                    .reshape(here.wrap(total).sizes())
-                    .operand());
+            : List.of(rows.addedTo(here.wrap(total)).operand());
     totals.addAll(results);
     return results;
-  }
-
-  /** One row of a tensor that has these sizes. */
-  private record Row(Expr sizes, Expr index, Expr values) {}
-
-  /** Null unless a value is known to be zero but for one row. */
-  private @Nullable Row onlyRow(Emitter here, Operand term) {
-    Node node = source(term);
-    if (node == null || !steadiness.fixes(node.results().get(0).type())) {
-      return null;
-    }
-    List<Expr> inputs = here.wrap(node.inputs());
-    if (node.op() == Scatter.SCATTER_ADD
-        && isZeros(node.input(0))
-        && inputs.get(1).shape().equals(Shape.of(1))) {
-      return new Row(inputs.get(0).sizes(), inputs.get(1), inputs.get(2));
-    }
-    long[] before = node.op() == Pad.PAD ? node.input(2).integers() : null;
-    long[] after = node.op() == Pad.PAD ? node.input(3).integers() : null;
-    boolean padsOneRow =
-        before != null
-            && after != null
-            && before.length > 0
-            && isZeros(node.input(1))
-            && inputs.get(0).shape().dim(0) == 1
-            && Math.min(before[0], after[0]) >= 0
-            && IntStream.range(1, before.length).allMatch(i -> before[i] == 0 && after[i] == 0);
-    return padsOneRow
-        ? new Row(
-            here.wrap(node.result()).sizes(),
-            inputs.get(0).indices(requireNonNull(before)[0]),
-            inputs.get(0))
-        : null;
-  }
-
-  private static boolean isAddition(Op op) {
-    return op == Binary.ADD || isListOp(op, ListOp.Kind.ADD);
   }
 
   private static boolean isListOp(Op op, ListOp.Kind kind) {
@@ -215,37 +186,9 @@ final class LoopPass implements Emitter {
             || ((ListType) operand.type()).element().isStatic());
   }
 
-  /** The node that computed a value's elements. */
-  private static @Nullable Node source(Operand operand) {
-    Node node = operand instanceof Value value ? value.node() : null;
-    return node != null && node.op() instanceof Reshape ? source(node.input(0)) : node;
-  }
-
-  private static boolean isZeros(Operand operand) {
-    HostArray constant = operand.constant();
-    Node node = operand instanceof Value value ? value.node() : null;
-    return constant != null
-        ? constant.dtype().isFloating() && constant.contentEquals(HostArray.zeros(constant.type()))
-        : node != null
-            && (node.op() instanceof Broadcast || node.op() instanceof Reshape)
-            && isZeros(node.input(0));
-  }
-
-  /** Whether a value is another with things added to it. */
-  private static boolean growsFrom(Value value, Value start) {
-    Set<Value> seen = new HashSet<>();
-    for (Deque<Value> pending = new ArrayDeque<>(List.of(value)); !pending.isEmpty(); ) {
-      Node node = pending.remove().node();
-      if (node != null && isAddition(node.op())) {
-        node.inputs().stream().filter(seen::add).forEach(pending::add);
-      }
-    }
-    return seen.contains(start);
-  }
-
   /** A part of the state that the body hands on unchanged is no part of the new loop's. */
   private List<Operand> loop(While loop, List<? extends Operand> inputs, Site site) {
-    Graph body = LateUpdates.apply(loop.body());
+    Graph body = loop.body();
     List<Integer> changing =
         IntStream.range(0, loop.stateSize())
             .filter(i -> body.results().get(i) != body.parameters().get(i))
@@ -255,9 +198,12 @@ final class LoopPass implements Emitter {
         changing.stream()
             .filter(
                 i ->
-                    (isZeros(inputs.get(i)) || isListOfZeros(inputs.get(i)))
-                        && growsFrom(body.results().get(i), body.parameters().get(i)))
+                    (SparseRows.isZeros(inputs.get(i)) || isListOfZeros(inputs.get(i)))
+                        && Totals.termsOf(body.results().get(i)).contains(body.parameters().get(i)))
             .toList();
+    Graph ordered =
+        LateUpdates.apply(
+            BranchSums.apply(body, sums.stream().map(body.parameters()::get).toList()));
     List<ValueType> types = changing.stream().map(i -> body.parameters().get(i).type()).toList();
     UnaryOperator<List<Operand>> withState =
         state -> {
@@ -273,7 +219,9 @@ final class LoopPass implements Emitter {
               List<Operand> arguments = withState.apply(Expr.operands(state));
               pass.varying.addAll(Expr.operands(state));
               sums.forEach(i -> pass.totals.add(arguments.get(i)));
-              return changing.stream().map(pass.inline(body, pass.wrap(arguments))::get).toList();
+              return changing.stream()
+                  .map(pass.inline(ordered, pass.wrap(arguments))::get)
+                  .toList();
             });
     Region test =
         Region.build(

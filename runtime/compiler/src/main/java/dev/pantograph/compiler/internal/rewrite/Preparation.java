@@ -15,7 +15,8 @@ import java.util.function.UnaryOperator;
 
 /**
  * The passes that a graph goes through before it is lowered. Unless the target allows fast math,
- * none changes how a result is rounded, except that the order of a sum depends on the sizes.
+ * none changes how a result is rounded, except for the order of a sum, which may depend on the
+ * sizes.
  */
 public final class Preparation {
   private Preparation() {}
