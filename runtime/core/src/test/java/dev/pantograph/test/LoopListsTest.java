@@ -204,6 +204,11 @@ class LoopListsTest {
     return Ops.scatterAdd(Ops.zeros(40, WIDTH), index, sin(gather(x, index)));
   }
 
+  private static Tensor columns(Tensor x, Tensor indices) {
+    return Ops.scatterAdd(Ops.zeros(WIDTH, 40), indices, gather(x.transpose(), indices))
+        .transpose();
+  }
+
   private static Tensor everyThird(Tensor i, Supplier<Tensor> table) {
     return cond(i.floorMod(3).eq(0), table, () -> Ops.zeros(40, WIDTH));
   }
@@ -216,6 +221,7 @@ class LoopListsTest {
   static List<Named<Fn<Tensor, Tensor>>> aTotalTakesOnlyTheRowsThatAreNotZero() {
     return List.of(
         total("a segment sum", LoopListsTest::segments),
+        total("columns", (x, i) -> columns(x, Ops.stack(i.floorMod(WIDTH), i.floorMod(2)))),
         total("a row in a branch", (x, i) -> everyThird(i, () -> rowAmongZeros(x, i))),
         total(
             "a segment sum in nested branches",
@@ -241,6 +247,20 @@ class LoopListsTest {
             .getPayload();
     assertThatThrownBy(() -> Context.getDefault().jit(function).apply(Ops.ones(40, WIDTH)))
         .hasMessageContaining("index 40 is out of range");
+  }
+
+  @Test
+  void aColumnThatIsOutOfRangeReachesNoOtherRow() {
+    Tensor ones = Ops.ones(1, 40);
+    Fn<Tensor, Tensor> function =
+        total(
+                "wide",
+                (x, i) ->
+                    Ops.scatterAdd(Ops.zeros(WIDTH, 40), i.reshape(1), ones.mul(x.sum()))
+                        .transpose())
+            .getPayload();
+    assertThatThrownBy(() -> Context.getDefault().jit(function).apply(Ops.ones(40, WIDTH)))
+        .hasMessageContaining("index " + WIDTH + " is out of range");
   }
 
   /** TensorFlow writes the gradient of {@code x[2]} as such a padding. */

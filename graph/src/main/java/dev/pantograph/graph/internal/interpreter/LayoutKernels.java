@@ -43,7 +43,11 @@ final class LayoutKernels {
 
   static void pad(HostArray x, HostArray fill, long[] before, HostArray out) {
     long[] origin = new long[before.length];
-    copy(new Box(fill, 0, new int[before.length]), Box.at(out, origin), out.shape());
+    int size = out.size();
+    System.arraycopy(fill.storage(), 0, out.storage(), 0, Math.min(size, 1));
+    for (int done = 1; done < size; done += Math.min(done, size - done)) {
+      System.arraycopy(out.storage(), 0, out.storage(), done, Math.min(done, size - done));
+    }
     copy(Box.at(x, origin), Box.at(out, before), x.shape());
   }
 

@@ -8,14 +8,17 @@ import dev.pantograph.graph.internal.ir.Expr;
 import dev.pantograph.graph.internal.ir.Node;
 import dev.pantograph.graph.internal.ir.Value;
 import dev.pantograph.graph.internal.op.Broadcast;
+import dev.pantograph.graph.internal.op.Gather;
 import dev.pantograph.graph.internal.op.Pad;
 import dev.pantograph.graph.internal.op.Reshape;
 import dev.pantograph.graph.internal.op.Scatter;
 import dev.pantograph.graph.internal.op.Segment;
+import dev.pantograph.graph.internal.op.Transpose;
 import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.graph.internal.value.Operand;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,27 +34,63 @@ record SparseRows(Expr sizes, Expr indices, Expr values) {
       return null;
     }
     List<Expr> inputs = emitter.wrap(node.inputs());
-    if (node.op() == Scatter.SCATTER_ADD
-        && isZeros(node.input(0))
-        && inputs.get(1).shape().equals(Shape.of(1))) {
-      return new SparseRows(inputs.get(0).sizes(), inputs.get(1), inputs.get(2));
+    if (node.op() == Scatter.SCATTER_ADD) {
+      return isZeros(node.input(0)) && areFew(node, 1, 2, steadiness)
+          ? new SparseRows(inputs.get(0).sizes(), inputs.get(1), inputs.get(2))
+          : null;
     }
     if (node.op() == Segment.SEGMENT_SUM) {
-      return steadiness.fixes(node.input(0).type())
+      return node.result().type().isStatic()
+              && node.result().tensorType().shape().dim(0) > 0
+              && areFew(node, 1, 0, steadiness)
           ? ofSegments(emitter.wrap(node.result()), inputs.get(0), inputs.get(1))
           : null;
+    }
+    if (node.op() instanceof Transpose transpose) {
+      Node maker = node.input(0).node();
+      boolean direct =
+          maker != null && !(maker.op() instanceof Reshape) && !(maker.op() instanceof Transpose);
+      SparseRows rows =
+          direct && node.result().type().isStatic() ? of(emitter, node.input(0), steadiness) : null;
+      return rows == null ? null : rows.transposed(transpose, inputs.get(0).shape());
     }
     return node.op() == Pad.PAD ? ofPadding(emitter, node) : null;
   }
 
-  /** A row that a negative id drops becomes zeros for the first row. */
-  private static @Nullable SparseRows ofSegments(Expr sums, Expr rows, Expr ids) {
-    if (!sums.type().isStatic()
-        || !ids.shape().hasRank()
-        || ids.rank() != 1
-        || sums.shape().dim(0) <= Math.max(0, ids.shape().dim(0))) {
+  /** Whether the inputs at two positions, the indices and their values, may leave some rows out. */
+  private static boolean areFew(Node node, int indices, int values, Steadiness steadiness) {
+    Shape listed = node.input(indices).tensorType().shape();
+    Shape all = node.result().tensorType().shape();
+    return listed.equals(Shape.of(1))
+        || (listed.hasRank()
+            && listed.rank() == 1
+            && steadiness.fixes(node.input(indices).type())
+            && steadiness.fixes(node.input(values).type())
+            && all.dim(0) > Math.max(0, listed.dim(0)));
+  }
+
+  /** Each row becomes one for each index of the axes that are moved in front of it. */
+  private @Nullable SparseRows transposed(Transpose transpose, Shape shape) {
+    int axis = transpose.order().indexOf(0);
+    if (axis < 0 || shape.elementCount() == 0 || !values.type().isStatic()) {
       return null;
     }
+    long[] dims = transpose.order().stream().mapToLong(shape::dim).toArray();
+    long rows = shape.dim(0);
+    long lines = LongStream.of(dims).limit(axis).reduce(1, Math::multiplyExact);
+    long width = shape.elementCount() / lines / rows;
+    // An index that is out of range must fail, and not reach into the next line.
+    Expr checked =
+        indices.indices(LongStream.range(0, rows).toArray()).apply(new Gather(0, 0), indices);
+    Expr starts = indices.indices(LongStream.range(0, lines).map(line -> line * rows).toArray());
+    return new SparseRows(
+        indices.indices(lines * rows, width),
+        starts.reshape(lines, 1).add(checked).reshape(-1),
+        values.apply(transpose).reshape(-1, width));
+  }
+
+  /** A row that a negative id drops becomes zeros for the first row. */
+  private static SparseRows ofSegments(Expr sums, Expr rows, Expr ids) {
     Expr kept = ids.ge(0);
     for (int axis = 1; axis < rows.rank(); axis++) {
       kept = Layouts.expandDims(kept, axis);
