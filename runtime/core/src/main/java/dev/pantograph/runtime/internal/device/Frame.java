@@ -199,7 +199,7 @@ public final class Frame {
   }
 
   /**
-   * The same for a tensor that nothing else refers to, on a device that takes all memory back. A
+   * Gives a buffer a tensor that nothing else refers to, on a device that takes all memory back. A
    * buffer whose shape the plan does not know keeps the value too, which has that shape.
    */
   void take(int id, Datum tensor) {
