@@ -239,6 +239,29 @@ class BackEndTest {
     assertThat(logged).noneMatch(message -> message.contains("its plain loop stays"));
   }
 
+  /** The plain tier computes these as their transposes. The last tells its operands apart. */
+  @ParameterizedTest
+  @EnumSource(names = {"FLOAT32", "FLOAT64", "INT32"})
+  void tallAndNarrowProducts(DType dtype) {
+    compare(
+        in ->
+            List.of(
+                in.get(0).matmul(in.get(1)),
+                in.get(0).matmul(in.get(1).get(0)),
+                in.get(0).get("0, ::-2").matmul(in.get(1).get(1)),
+                Ops.maximum(
+                        in.get(0).get(0).expandDims(1).sub(in.get(1).get(0).transpose()),
+                        Ops.zeros(dtype))
+                    .sum(2)),
+        Stream.of(new long[] {531, 520, 10}, new long[] {140, 17, 67})
+            .map(
+                sizes ->
+                    List.of(
+                        RandomKey.of(1).uniform(2, sizes[0], sizes[1]).mul(9).cast(dtype),
+                        RandomKey.of(2).uniform(2, sizes[1], sizes[2]).mul(9).cast(dtype)))
+            .toList());
+  }
+
   @ParameterizedTest
   @EnumSource(names = {"UINT8", "INT32", "INT64", "UINT64"})
   void integerMatmulsWrap(DType dtype) {

@@ -34,7 +34,7 @@ public final class ProductCode {
   private final Pairing pairing;
   private final LeftOrder order;
   private final HostArray identities;
-  private final RowProduct plain;
+  private final Map<Boolean, RowProduct> plain = new ConcurrentHashMap<>();
   private final Tiered<Optional<MicroKernel>> tall;
   private final Tiered<Optional<MicroKernel>> low;
   private final Tiered<RunCopy> copy;
@@ -47,7 +47,6 @@ public final class ProductCode {
     for (int i = 0; i < identities.size(); i++) {
       System.arraycopy(pairing.kind().identity(dtype).storage(), 0, identities.storage(), i, 1);
     }
-    plain = RowProductWriter.emit(pairing, order);
     tall = tiers(true);
     low = pairing.isMatmul() ? tiers(false) : tall;
     copy = COPIES.computeIfAbsent(dtype, VectorCopy::of);
@@ -82,8 +81,9 @@ public final class ProductCode {
     return identities.storage();
   }
 
-  public RowProduct plain() {
-    return plain;
+  /** The plain tier's code, for a product or for its transpose. */
+  public RowProduct plain(boolean transposed) {
+    return plain.computeIfAbsent(transposed, key -> RowProductWriter.emit(pairing, order, key));
   }
 
   /**

@@ -42,18 +42,24 @@ final class RowProductWriter {
   private final PairingWriter arithmetic;
   private final DType dtype;
   private final LeftOrder order;
+  private final boolean transposed;
 
-  private RowProductWriter(Pairing pairing, LeftOrder order) {
+  private RowProductWriter(Pairing pairing, LeftOrder order, boolean transposed) {
     arithmetic = new PairingWriter(generated, syntax, pairing);
     dtype = pairing.dtype();
     this.order = order;
+    this.transposed = transposed;
   }
 
-  static RowProduct emit(Pairing pairing, LeftOrder order) {
+  /**
+   * @param transposed whether the operands have changed places, so that each row that it computes
+   *     is a column of the result
+   */
+  static RowProduct emit(Pairing pairing, LeftOrder order, boolean transposed) {
     // Each further op of a pair, such as a distance's subtraction, takes the room of one step.
     boolean fuses = pairing.summedProduct() != null && Hardware.hasFma();
     int steps = fuses ? (int) Math.max(1, STEPS + 1 - pairing.opCount()) : 1;
-    return new RowProductWriter(pairing, order).write(steps);
+    return new RowProductWriter(pairing, order, transposed).write(steps);
   }
 
   private RowProduct write(int steps) {
@@ -111,11 +117,14 @@ final class RowProductWriter {
         column -> {
           List<Integer> elements = right.stream().map(row -> load(address(row, column))).toList();
           List<Integer> totals = sums.stream().map(row -> load(address(row, column))).toList();
-          IntStream.range(0, factors.size())
-              .forEach(
-                  i ->
-                      arithmetic.accumulate(
-                          factors.get(i), elements.get(i % steps), totals.get(i / steps)));
+          for (int i = 0; i < factors.size(); i++) {
+            int factor = factors.get(i);
+            int element = elements.get(i % steps);
+            arithmetic.accumulate(
+                transposed ? element : factor,
+                transposed ? factor : element,
+                totals.get(i / steps));
+          }
           IntStream.range(0, sums.size())
               .forEach(i -> syntax.store(dtype, totals.get(i), address(sums.get(i), column)));
         });
@@ -133,12 +142,12 @@ final class RowProductWriter {
           int sums = row(SUMS, () -> code.loadLocal(i));
           alongRow(
               column -> {
-                code.loadLocal(i);
+                code.loadLocal(transposed ? column : i);
                 code.loadArg(OUT_STRIDE);
                 code.math(GeneratorAdapter.MUL, Type.INT_TYPE);
                 code.loadArg(OUT_OFFSET);
                 code.math(GeneratorAdapter.ADD, Type.INT_TYPE);
-                code.loadLocal(column);
+                code.loadLocal(transposed ? i : column);
                 code.math(GeneratorAdapter.ADD, Type.INT_TYPE);
                 int index = generated.save(Type.INT_TYPE);
                 int sum = load(address(sums, column));

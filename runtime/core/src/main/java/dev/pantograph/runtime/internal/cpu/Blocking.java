@@ -54,9 +54,12 @@ record Blocking(
             : Panels.MAX_UNITS;
     int needed = ceilDiv(columns, units * unit);
     // Threads that split the columns each pack only their own, but all read the whole of the left
-    // operand.
+    // operand. The plain tier would rather keep its rows long, unless they are few.
     boolean splitsColumns =
-        matrices == 1 && columns > rows && (long) rows * columns * depth >= 2 * TASK_WORK;
+        matrices == 1
+            && columns > rows
+            && (tiled || rows < MANY_ROWS || needed > 1)
+            && (long) rows * columns * depth >= 2 * TASK_WORK;
     int blockColumns =
         roundUp(ceilDiv(columns, splitsColumns ? roundUp(needed, threads) : needed), unit);
     int columnBlocks = ceilDiv(columns, blockColumns);

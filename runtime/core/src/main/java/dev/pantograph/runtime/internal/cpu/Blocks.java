@@ -70,10 +70,13 @@ final class Blocks {
     }
   }
 
-  private static void copyRow(
-      Object from, int start, int stride, Object to, int target, int count) {
+  static void copyRow(Object from, int start, int stride, Object to, int target, int count) {
     if (stride == 1) {
       System.arraycopy(from, start, to, target, count);
+    } else if (from instanceof float[] source && to instanceof float[] floats) {
+      for (int i = 0; i < count; i++) {
+        floats[target + i] = source[start + i * stride];
+      }
     } else if (from instanceof double[] source && to instanceof double[] doubles) {
       for (int i = 0; i < count; i++) {
         doubles[target + i] = source[start + i * stride];

@@ -17,10 +17,8 @@ final class Matrices {
   private final Axis rows;
   private final Axis columns;
 
-  /** The sizes of the view's axes, then their strides. */
+  /** The sizes of the view's axes, then their strides, and last its offset. */
   private final int[] layout;
-
-  private int base;
 
   /**
    * The rows run over the axes from {@code firstRow}, and the columns over those from {@code
@@ -33,6 +31,18 @@ final class Matrices {
     batch = new Axis(layout, strides, 0, firstRow);
     rows = new Axis(layout, strides, firstRow, firstColumn);
     columns = new Axis(layout, strides, firstColumn, rank);
+  }
+
+  private Matrices(int[] layout, Axis batch, Axis rows, Axis columns) {
+    this.layout = layout;
+    this.batch = batch;
+    this.rows = rows;
+    this.columns = columns;
+  }
+
+  /** They move when these do. */
+  Matrices transposed() {
+    return new Matrices(layout, batch, columns, rows);
   }
 
   /** A view whose sizes are in a plan's table. */
@@ -53,16 +63,14 @@ final class Matrices {
     }
 
     Matrices in(Frame frame, int firstRow, int firstColumn) {
-      int[] layout = new int[2 * rank];
+      int[] layout = new int[positions.length];
       Arrays.setAll(layout, i -> (int) frame.size(positions[i]));
-      Matrices matrices = new Matrices(layout, firstRow, firstColumn);
-      move(matrices, frame);
-      return matrices;
+      return new Matrices(layout, firstRow, firstColumn);
     }
 
     /** Moves matrices to where the view is now. False if it has changed in some other way too. */
     boolean move(Matrices matrices, Frame frame) {
-      matrices.base = (int) frame.size(positions[2 * rank]);
+      matrices.layout[2 * rank] = (int) frame.size(positions[2 * rank]);
       for (int i = 0; i < 2 * rank; i++) {
         if (matrices.layout[i] != frame.size(positions[i])) {
           return false;
@@ -73,7 +81,7 @@ final class Matrices {
   }
 
   int base() {
-    return base;
+    return layout[layout.length - 1];
   }
 
   Axis batch() {
@@ -89,6 +97,6 @@ final class Matrices {
   }
 
   int offset(int matrix) {
-    return base + batch.offset(matrix);
+    return base() + batch.offset(matrix);
   }
 }

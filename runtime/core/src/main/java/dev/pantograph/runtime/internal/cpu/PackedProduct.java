@@ -22,6 +22,15 @@ final class PackedProduct {
    */
   private static final int MAX_STRETCHES = 256;
 
+  /**
+   * The plain tier's loops run along the rows of the result, and C2 leaves a vector's worth of each
+   * to scalar code. So a tall result with no more columns than this is computed as its transpose.
+   */
+  private static final int NARROW = 128;
+
+  /** If so, the other fields are those of the transposed product. */
+  private final boolean transposed;
+
   private final Pairing pairing;
   private final Multiplier multiplier;
   private final LeftPacker packer;
@@ -49,16 +58,17 @@ final class PackedProduct {
 
   /** {@code tiles} is null for the plain tier. */
   PackedProduct(
-      ProductCode code,
-      ProductCode.@Nullable Tiles tiles,
-      Matrices left,
-      Matrices right,
-      int threads) {
-    this.right = right;
+      ProductCode code, ProductCode.@Nullable Tiles tiles, Matrices a, Matrices b, int threads) {
+    int width = b.columns().size;
+    transposed = tiles == null && width <= NARROW && a.rows().size >= 2 * width;
+    Matrices left = transposed ? b.transposed() : a;
+    right = transposed ? a.transposed() : b;
     pairing = code.pairing();
     multiplier =
-        tiles == null ? new RowMultiplier(code, right) : new TileMultiplier(code, tiles, right);
-    matrices = left.batch().size;
+        tiles == null
+            ? new RowMultiplier(code.plain(transposed), code.identities(), right, width)
+            : new TileMultiplier(code, tiles, right);
+    matrices = a.batch().size;
     rows = left.rows().size;
     depth = left.columns().size;
     columns = right.columns().size;
@@ -134,7 +144,7 @@ final class PackedProduct {
             ? new double[matrices * rows * columns]
             : null;
     for (int inner = 0, start = 0; inner < depth; inner += slab) {
-      round.run(a, b, packed, out, start, inner, frame);
+      round.run(transposed ? b : a, transposed ? a : b, packed, out, start, inner, frame);
       if (totals != null
           && (depth - inner <= slab || (inner + slab - start) / stretch == MAX_STRETCHES)) {
         carry((float[]) out, totals);
@@ -233,7 +243,9 @@ final class PackedProduct {
               length,
               inner > origin,
               out,
-              (matrix * rows + row) * columns + firstColumn,
+              transposed
+                  ? (matrix * columns + firstColumn) * rows + row
+                  : (matrix * rows + row) * columns + firstColumn,
               end - row,
               width);
         }

@@ -1,11 +1,18 @@
 package dev.pantograph.runtime.internal.cpu;
 
-import dev.pantograph.runtime.internal.codegen.ProductCode;
 import dev.pantograph.runtime.internal.codegen.RowProduct;
 import org.jspecify.annotations.Nullable;
 
-/** The plain tier, which takes one stretch at a time, with each of its rows in an array. */
-record RowMultiplier(ProductCode code, Matrices right) implements Multiplier {
+/**
+ * The plain tier, which takes one stretch at a time, with each of its rows in an array.
+ *
+ * @param stride between the rows of the result
+ */
+record RowMultiplier(RowProduct code, Object identities, Matrices right, int stride)
+    implements Multiplier {
+  /** Columns that lie apart are packed so many at a time, which keeps their lines in L1. */
+  private static final int SCATTERED_COLUMNS = 16;
+
   @Override
   public int height(int rows) {
     return Math.min(rows, RowProduct.ROWS);
@@ -22,21 +29,19 @@ record RowMultiplier(ProductCode code, Matrices right) implements Multiplier {
       Panels panels,
       int target) {
     Object[] rows = panels.rows(depth);
-    int corner =
-        right.offset(matrix)
-            + firstRow * right.rows().stride
-            + firstColumn * right.columns().stride;
-    for (int row = 0; row < depth; row++) {
-      Blocks.copy(
-          source,
-          corner + row * right.rows().stride,
-          0,
-          right.columns().stride,
-          rows[row],
-          0,
-          0,
-          1,
-          width);
+    Axis columns = right.columns();
+    int most = columns.stride == 1 ? width : SCATTERED_COLUMNS;
+    for (int column = 0, count; column < width; column += count) {
+      count = Math.min(Math.min(most, width - column), columns.run(firstColumn + column));
+      int top = right.offset(matrix) + columns.offset(firstColumn + column);
+      for (int row = 0; row < depth; ) {
+        int end = row + Math.min(depth - row, right.rows().run(firstRow + row));
+        for (int start = top + right.rows().offset(firstRow + row);
+            row < end;
+            row++, start += right.rows().stride) {
+          Blocks.copyRow(source, start, columns.stride, rows[row], column, count);
+        }
+      }
     }
   }
 
@@ -51,18 +56,17 @@ record RowMultiplier(ProductCode code, Matrices right) implements Multiplier {
       int corner,
       int rows,
       int width) {
-    code.plain()
-        .run(
-            panels.left,
-            panels.rows(depth),
-            depth,
-            panels.sums,
-            height(rows),
-            width,
-            adds ? out : code.identities(),
-            adds ? -1 : 0,
-            out,
-            corner,
-            right.columns().size);
+    code.run(
+        panels.left,
+        panels.rows(depth),
+        depth,
+        panels.sums,
+        height(rows),
+        width,
+        adds ? out : identities,
+        adds ? -1 : 0,
+        out,
+        corner,
+        stride);
   }
 }
