@@ -37,6 +37,12 @@ abstract class Accumulator {
     scalar = new ScalarSyntax(code);
   }
 
+  static boolean dependsOnOrder(Stmt.Accumulate fold) {
+    return fold.value().dtype().isFloating()
+        && fold.kind() != Reduction.MAX
+        && fold.kind() != Reduction.MIN;
+  }
+
   /** Before a row's first column. */
   abstract void start();
 

@@ -23,16 +23,20 @@ final class GeneratedClass<T> {
 
   private final Class<T> contract;
   private final Type self;
-  private final ClassWriter writer = new ClassWriter(ClassWriter.COMPUTE_FRAMES);
+  private final ClassWriter writer;
   private final GeneratorAdapter initializer;
-  private final Set<String> constants = new HashSet<>();
 
-  /** The body of the interface's method. */
+  /** The names of its static fields and methods. */
+  private final Set<String> members;
+
+  /** The body of the interface's method, or of a {@link #callPart part} of that. */
   final GeneratorAdapter code;
 
   GeneratedClass(String name, Class<T> contract) {
     this.contract = contract;
     self = Type.getObjectType(getClass().getPackageName().replace('.', '/') + "/" + name);
+    members = new HashSet<>();
+    writer = new ClassWriter(ClassWriter.COMPUTE_FRAMES);
     writer.visit(
         Opcodes.V17,
         Opcodes.ACC_FINAL | Opcodes.ACC_SUPER,
@@ -52,6 +56,30 @@ final class GeneratedClass<T> {
     code =
         new GeneratorAdapter(
             Opcodes.ACC_PUBLIC, Method.getMethod(contract.getMethods()[0]), null, null, writer);
+  }
+
+  private GeneratedClass(GeneratedClass<T> whole, Method part) {
+    contract = whole.contract;
+    self = whole.self;
+    writer = whole.writer;
+    initializer = whole.initializer;
+    members = whole.members;
+    code = new GeneratorAdapter(Opcodes.ACC_STATIC, part, null, null, writer);
+  }
+
+  /**
+   * Calls a new static method, which C2 compiles by itself. Its arguments are on the stack, and
+   * {@code body} emits it.
+   */
+  void callPart(List<Type> parameters, Consumer<GeneratedClass<T>> body) {
+    Method method =
+        new Method("part" + members.size(), Type.VOID_TYPE, parameters.toArray(Type[]::new));
+    members.add(method.getName());
+    GeneratedClass<T> part = new GeneratedClass<>(this, method);
+    body.accept(part);
+    part.forbidInlining();
+    end(part.code);
+    code.invokeStatic(self, method);
   }
 
   static Type typeOf(DType dtype) {
@@ -76,7 +104,7 @@ final class GeneratedClass<T> {
    * initializes it.
    */
   void pushConstant(String name, Type type, Consumer<GeneratorAdapter> value) {
-    if (constants.add(name)) {
+    if (members.add(name)) {
       writer
           .visitField(
               Opcodes.ACC_STATIC | Opcodes.ACC_FINAL, name, type.getDescriptor(), null, null)

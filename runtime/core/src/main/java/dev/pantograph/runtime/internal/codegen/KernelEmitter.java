@@ -24,7 +24,7 @@ import org.objectweb.asm.commons.GeneratorAdapter;
 import org.objectweb.asm.commons.Method;
 
 /** Prints a kernel's statements as plain bytecode. Each term leaves its value on the stack. */
-final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
+sealed class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> permits StageEmitter {
   /** How many turns of a kernel's loops share one look at whether the call is cancelled. */
   private static final int TURNS_PER_POLL = 1 << 10;
 
@@ -40,8 +40,8 @@ final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
   private static final int LOOPS = 2;
   private static final List<Term.Var> PARAMETERS = List.of(Kernel.THREAD, Kernel.FROM, Kernel.TO);
 
-  private final GeneratedClass<KernelBody> generated;
-  private final GeneratorAdapter code;
+  final GeneratedClass<KernelBody> generated;
+  final GeneratorAdapter code;
   private final ScalarSyntax syntax;
 
   /** The local variable of each array, and of each of the kernel's variables. */
@@ -60,11 +60,6 @@ final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
   private int passed;
 
   private int turnsToPoll;
-
-  private Consumer<Stmt.Accumulate> accumulation =
-      statement -> {
-        throw new IllegalArgumentException("only the lanes of a shared loop accumulate");
-      };
 
   /** Emits what unpacks the arguments. */
   KernelEmitter(GeneratedClass<KernelBody> generated, Kernel kernel) {
@@ -117,6 +112,22 @@ final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
     }
   }
 
+  /** For a method whose parameters are these arrays, and then these variables. */
+  KernelEmitter(GeneratedClass<KernelBody> part, List<Array> used, List<Term.Var> free) {
+    generated = part;
+    code = part.code;
+    syntax = new ScalarSyntax(code);
+    int position = 0;
+    for (Array array : used) {
+      code.loadArg(position++);
+      popArray(array);
+    }
+    for (Term.Var name : free) {
+      code.loadArg(position++);
+      code.storeLocal(local(name));
+    }
+  }
+
   private void pushArgument(int position) {
     code.loadArg(ARGUMENTS);
     code.push(position);
@@ -127,6 +138,11 @@ final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
     code.loadArg(ARRAYS);
     pushArgument(array.id());
     code.arrayLoad(Type.getType(Object.class));
+    popArray(array);
+  }
+
+  /** Makes the object on the stack an array's storage. */
+  final void popArray(Array array) {
     code.checkCast(GeneratedClass.arrayOf(array.stored()));
     arrays.put(array, generated.save(GeneratedClass.arrayOf(array.stored())));
   }
@@ -159,7 +175,7 @@ final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
     statements.forEach(statement -> statement.accept(this));
   }
 
-  int local(Term.Var name) {
+  final int local(Term.Var name) {
     return locals.computeIfAbsent(name, key -> code.newLocal(GeneratedClass.typeOf(key.dtype())));
   }
 
@@ -316,25 +332,12 @@ final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
 
   @Override
   public void accumulate(Stmt.Accumulate statement) {
-    accumulation.accept(statement);
-  }
-
-  /** Says how to emit the accumulations that follow. */
-  void accumulateBy(Consumer<Stmt.Accumulate> emit) {
-    accumulation = emit;
+    throw new IllegalArgumentException("only the lanes of a shared loop accumulate");
   }
 
   @Override
   public void declare(Stmt.Declare statement) {
-    Array array = statement.array();
-    Type dtype = Type.getType(DType.class);
-    code.getStatic(dtype, array.stored().name(), dtype);
-    code.push(-1 - array.id());
-    code.invokeStatic(
-        Type.getType(Strips.class),
-        new Method("get", Type.getType(Object.class), new Type[] {dtype, Type.INT_TYPE}));
-    code.checkCast(GeneratedClass.arrayOf(array.stored()));
-    arrays.put(array, generated.save(GeneratedClass.arrayOf(array.stored())));
+    throw new IllegalArgumentException("only the stages of a shared loop have arrays of their own");
   }
 
   @Override
@@ -372,7 +375,7 @@ final class KernelEmitter implements Stmt.Visitor, Term.Visitor<Type> {
     }
     if (term.equals(Kernel.FIRST_SITE)) {
       code.push(0);
-    } else if (PARAMETERS.contains(term)) {
+    } else if (PARAMETERS.contains(term) && !locals.containsKey(term)) {
       code.loadArg(LOOPS + 1 + PARAMETERS.indexOf(term));
     } else {
       code.loadLocal(local(term));

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.pantograph.compiler.internal.kernel.Stmt;
 import dev.pantograph.compiler.internal.kernel.Term;
-import dev.pantograph.graph.internal.op.Reduction;
 import java.util.IdentityHashMap;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -39,7 +38,6 @@ final class LoopEmitter {
   private final LoopShape loop;
   private final GeneratedClass<KernelBody> generated;
   private final KernelEmitter scalars;
-  private final @Nullable List<Stmt> stages;
 
   /** Null for a plain form. */
   private final @Nullable VectorValues vectors;
@@ -61,14 +59,17 @@ final class LoopEmitter {
     step = syntax == null ? 1 : syntax.lanes(loop.dtype());
     width = lanes / step * loop.operations() <= loop.budget() ? lanes : 0;
     vectors = syntax == null ? null : new VectorValues(generated, syntax, loop, width == 0);
-    scalars = new KernelEmitter(generated, loop.kernel());
-    stages = form == Form.STAGED ? Stages.of(loop) : null;
+    List<Stmt> stages = form == Form.STAGED ? Stages.of(loop) : null;
+    scalars =
+        stages == null
+            ? new KernelEmitter(generated, loop.kernel())
+            : new StageEmitter(generated, loop.kernel(), stages, this::accumulatorOf);
     for (Stmt.Accumulate fold : loop.folds()) {
       accumulators.put(
           fold,
           syntax != null
               ? new Accumulator.Vectors(fold, generated, scalars, syntax, width == 0)
-              : form != Form.SEQUENTIAL && dependsOnOrder(fold)
+              : form != Form.SEQUENTIAL && Accumulator.dependsOnOrder(fold)
                   ? new Accumulator.Striped(fold, generated, scalars)
                   : new Accumulator.Sequential(fold, generated, scalars));
     }
@@ -123,33 +124,17 @@ final class LoopEmitter {
     return generated.instantiate();
   }
 
-  private static boolean dependsOnOrder(Stmt.Accumulate fold) {
-    return fold.value().dtype().isFloating()
-        && fold.kind() != Reduction.MAX
-        && fold.kind() != Reduction.MIN;
-  }
-
-  private void emitStages(List<Stmt> all) {
-    Term lane =
-        Stmt.within(all)
-            .filter(Stmt.For.class::isInstance)
-            .map(each -> ((Stmt.For) each).index())
-            .findFirst()
-            .orElseThrow();
-    scalars.accumulateBy(
-        staged ->
-            loop.folds().stream()
-                .filter(fold -> fold.room().equals(staged.room()))
-                .forEach(
-                    fold ->
-                        requireNonNull(accumulators.get(fold))
-                            .add(scalars.held(staged.value()), lane)));
-    scalars.block(all);
+  /** For the stages' copy of an accumulation. */
+  private Accumulator accumulatorOf(Stmt.Accumulate staged) {
+    return accumulators.values().stream()
+        .filter(each -> each.fold.room().equals(staged.room()))
+        .findFirst()
+        .orElseThrow();
   }
 
   private void emitLanes() {
-    if (stages != null) {
-      emitStages(stages);
+    if (scalars instanceof StageEmitter staged) {
+      staged.emitStages();
       return;
     }
     if (width == 0) {

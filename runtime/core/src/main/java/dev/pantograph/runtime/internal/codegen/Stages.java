@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.pantograph.compiler.internal.kernel.Array;
 import dev.pantograph.compiler.internal.kernel.Instruction;
 import dev.pantograph.compiler.internal.kernel.Kernel;
+import dev.pantograph.compiler.internal.kernel.Lanes;
 import dev.pantograph.compiler.internal.kernel.Stmt;
 import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.graph.DType;
@@ -12,6 +13,7 @@ import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Select;
 import dev.pantograph.graph.internal.op.Unary;
+import dev.pantograph.graph.internal.value.ArrayBytes;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -37,6 +39,9 @@ final class Stages {
 
   /** A loop with fewer is bound by memory, and its copies would cost more than vectors save. */
   private static final int MIN_VECTOR_OPS = 6;
+
+  /** The partial results that are in registers together. Every grain is a multiple of this. */
+  private static final int ABREAST = 8;
 
   /** One op, store or accumulation, whose operands are variables and literals. */
   private record Step(Stmt statement, List<Term> operands, int stage) {}
@@ -86,6 +91,7 @@ final class Stages {
   static @Nullable List<Stmt> of(LoopShape loop) {
     Stages stages = new Stages(loop);
     Set<Array> written = new HashSet<>();
+    boolean striped = false;
     for (Stmt statement : loop.lanes().body()) {
       Term value = LoopShape.valueOf(statement);
       if (value
@@ -99,6 +105,10 @@ final class Stages {
       } else if (statement instanceof Stmt.Store store) {
         written.add(store.element().array());
         stages.steps.add(new Step(statement, List.of(operand), Integer.MAX_VALUE));
+      } else if (Accumulator.dependsOnOrder((Stmt.Accumulate) statement)
+          && stages.varies(operand)) {
+        stages.steps.add(new Step(statement, List.of(operand), Integer.MAX_VALUE));
+        striped = true;
       } else {
         stages.add(statement, List.of(operand), false);
       }
@@ -112,7 +122,7 @@ final class Stages {
                         && step.stage() < stages.vectorizes.size()
                         && stages.vectorizes.get(step.stage()))
             .count();
-    return vectorized >= Math.max(MIN_VECTOR_OPS, stages.homes.size()) ? staged : null;
+    return striped || vectorized >= Math.max(MIN_VECTOR_OPS, stages.homes.size()) ? staged : null;
   }
 
   private Term.Var variable(DType dtype) {
@@ -208,14 +218,14 @@ final class Stages {
     List<Stmt> last = new ArrayList<>();
     for (Step step : stepsOf(Integer.MAX_VALUE)) {
       Term value = step.operands().get(0);
-      Term.Load target = ((Stmt.Store) step.statement()).element();
       if (loaded.containsKey(value)) {
         copied.add(value);
       }
-      last.add(
-          varies(value)
-              ? new Stmt.Copy(home(value).at(Term.of(0)), at(target, strip), length)
-              : alongStrip(List.of(new Stmt.Store(at(target, strip.add(lane)), value))));
+      if (step.statement() instanceof Stmt.Accumulate fold) {
+        last.add(intoStripes(fold, home(value)));
+      } else {
+        last.add(store(((Stmt.Store) step.statement()).element(), value));
+      }
     }
     List<Stmt> all = new ArrayList<>();
     copied.forEach(
@@ -271,6 +281,40 @@ final class Stages {
       body.add(step.statement());
       present.add(((Stmt.Assign) step.statement()).name());
     }
+  }
+
+  private Stmt store(Term.Load target, Term value) {
+    return varies(value)
+        ? new Stmt.Copy(home(value).at(Term.of(0)), at(target, strip), length)
+        : alongStrip(List.of(new Stmt.Store(at(target, strip.add(lane)), value)));
+  }
+
+  /**
+   * Takes a strip into an accumulation's {@link Lanes#STRIPE_BYTES partial results}, with a few of
+   * those in registers at a time.
+   */
+  private Stmt intoStripes(Stmt.Accumulate fold, Array values) {
+    DType dtype = fold.value().dtype();
+    int stripes = Lanes.STRIPE_BYTES / ArrayBytes.width(dtype);
+    Term.Var group = variable(DType.INT32);
+    Term.Var turn = variable(DType.INT32);
+    Term first = group.mul(Term.of(ABREAST));
+    List<Stmt> before = new ArrayList<>();
+    List<Stmt> each = new ArrayList<>();
+    List<Stmt> after = new ArrayList<>();
+    for (int i = 0; i < ABREAST; i++) {
+      Term.Var partial = variable(dtype);
+      Term stripe = first.add(i);
+      Term.Load kept = fold.room().array().at(fold.room().index().add(stripe));
+      Term value = values.at(turn.mul(Term.of(stripes)).add(stripe));
+      before.add(new Stmt.Assign(partial, kept));
+      each.add(new Stmt.Assign(partial, partial.apply(fold.kind().combiner(), value)));
+      after.add(new Stmt.Store(kept, partial));
+    }
+    Term turns = length.sub(first).add(stripes - 1).shift(-Integer.numberOfTrailingZeros(stripes));
+    before.add(new Stmt.For(turn, Term.of(0), turns, Stmt.Spread.SERIAL, each));
+    before.addAll(after);
+    return new Stmt.For(group, Term.of(0), Term.of(stripes / ABREAST), Stmt.Spread.SERIAL, before);
   }
 
   private Array home(Term value) {
