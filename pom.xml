@@ -200,6 +200,8 @@
             <environmentVariables>
               <!-- Tests leave nothing in the user's cache. -->
               <PANTOGRAPH_KERNEL_CACHE />
+              <!-- With AVX-512, TensorFlow turns on oneDNN, which gets empty convolutions wrong. -->
+              <TF_ENABLE_ONEDNN_OPTS>0</TF_ENABLE_ONEDNN_OPTS>
             </environmentVariables>
             <forkedProcessTimeoutInSeconds>1200</forkedProcessTimeoutInSeconds>
             <useModulePath>false</useModulePath>
