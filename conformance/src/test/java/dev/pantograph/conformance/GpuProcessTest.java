@@ -21,9 +21,11 @@ import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.TensorScope;
 import dev.pantograph.tracing.Variable;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.function.UnaryOperator;
@@ -62,6 +64,36 @@ class GpuProcessTest {
     Gpu.options();
     assertThat(new Child().run(Signals.class))
         .contains("9.0", "ArithmeticException", "NullPointerException");
+  }
+
+  /** Only LLVM would catch SIGSYS. It lets go of it again on the JVM's next SIGSEGV. */
+  static final class WatchedBuild {
+    private static final long SIGSYS = 1L << 30;
+
+    public static void main(String[] arguments) throws IOException {
+      try (Context context = Gpu.options().build()) {
+        CompletableFuture<Float> sum =
+            CompletableFuture.supplyAsync(
+                () -> Gpu.on(context, () -> exp(zeros(3, 3)).sum()).floatValue());
+        boolean caught = false;
+        while (!sum.isDone()) {
+          String mask = Files.readString(Path.of("/proc/self/status")).split("SigCgt:\\s*", -1)[1];
+          caught |= (Long.parseUnsignedLong(mask, 0, 16, 16) & SIGSYS) != 0;
+        }
+        System.out.println(
+            sum.join() + (caught ? " with LLVM's handlers" : " with Java's handlers"));
+      }
+    }
+
+    private WatchedBuild() {}
+  }
+
+  @Test
+  void buildingAKernelLeavesJavasSignalHandlers() throws IOException, InterruptedException {
+    needPocl();
+    Assumptions.assumeTrue(Files.exists(Path.of("/proc/self/status")), "there is no /proc");
+    assertThat(new Child().with("POCL_KERNEL_CACHE", "0").run(WatchedBuild.class))
+        .contains("9.0 with Java's handlers");
   }
 
   static final class Ask {

@@ -34,6 +34,7 @@ public final class Inventory {
     try {
       Loader.load();
       list(CL10::clGetPlatformIDs).forEach(this::search);
+      Signals.keepFromCompilers();
     } catch (LinkageError | RuntimeException e) {
       problems.add(
           "The OpenCL library did not load: "

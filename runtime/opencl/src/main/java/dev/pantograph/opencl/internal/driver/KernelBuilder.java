@@ -22,8 +22,8 @@ import org.lwjgl.system.MemoryUtil;
  */
 record KernelBuilder(DeviceInfo device, long context, DiskCache cache) {
   /**
-   * A sound build can fail. A driver's LLVM deletes its temporary files on SIGSEGV, which the JVM
-   * raises in its ordinary work on any thread.
+   * A sound build can fail. An LLVM that {@link Signals} cannot reach deletes its temporary files
+   * on SIGSEGV, which the JVM raises in its ordinary work on any thread.
    */
   private static final int ATTEMPTS = 3;
 

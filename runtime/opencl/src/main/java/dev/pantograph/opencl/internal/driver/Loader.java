@@ -4,7 +4,6 @@ import java.nio.ByteBuffer;
 import org.lwjgl.opencl.CL;
 import org.lwjgl.system.Configuration;
 import org.lwjgl.system.FunctionProviderLocal;
-import org.lwjgl.system.JNI;
 import org.lwjgl.system.MemoryStack;
 import org.lwjgl.system.MemoryUtil;
 import org.lwjgl.system.Platform;
@@ -22,7 +21,7 @@ final class Loader {
     Configuration.OPENCL_EXPLICIT_INIT.set(true);
     boolean linux = Platform.get() == Platform.LINUX;
     if (linux) {
-      keepDivisionByZero();
+      Signals.keepDivisionByZero();
     }
     if (isLoaded()) {
       return;
@@ -45,26 +44,7 @@ final class Loader {
     }
   }
 
-  /**
-   * PoCL would install a SIGFPE handler that skips the faulting instruction, after which Java's own
-   * 1 / 0 no longer throws. It reads this variable when it starts, so it is set whatever its value
-   * was. Our kernels never divide by zero.
-   */
-  private static void keepDivisionByZero() {
-    try (MemoryStack stack = MemoryStack.stackPush()) {
-      int status =
-          JNI.invokePPI(
-              MemoryUtil.memAddress(stack.ASCII("POCL_SIGFPE_HANDLER")),
-              MemoryUtil.memAddress(stack.ASCII("0")),
-              1,
-              global("setenv"));
-      if (status != 0) {
-        throw new IllegalStateException("cannot stop a driver from taking over SIGFPE");
-      }
-    }
-  }
-
-  private static long global(String symbol) {
+  static long global(String symbol) {
     try (MemoryStack stack = MemoryStack.stackPush()) {
       return global(stack.ASCII(symbol));
     }
