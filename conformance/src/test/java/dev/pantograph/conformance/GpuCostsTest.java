@@ -27,6 +27,7 @@ import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.GradientTape;
 import dev.pantograph.tracing.RandomKey;
 import dev.pantograph.tracing.Tensor;
+import dev.pantograph.tracing.TensorList;
 import dev.pantograph.tracing.TensorScope;
 import dev.pantograph.tracing.Variable;
 import java.util.ArrayList;
@@ -73,6 +74,17 @@ class GpuCostsTest {
     Tensor bias = numbers(256);
     assertThat(warm(x -> relu(x.matmul(weights).add(bias)), numbers(1, 784)).launches())
         .isEqualTo(1);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {12_289, 16_384})
+  void aRowThatFitsTheRegistersIsOneLaunch(int length) {
+    Tensor x = numbers(3, length);
+    assertThat(warm(y -> softmax(y), x).launches()).isEqualTo(1);
+    Agreement.assertAgree(
+        "softmax",
+        context.jit((Tensor y) -> softmax(y).mul(length)).apply(x),
+        context.call(() -> onDevice("CPU:0", () -> softmax(x).mul(length))));
   }
 
   @Test
@@ -390,6 +402,67 @@ class GpuCostsTest {
         Stream.generate(() -> context.call(() -> sevens.mul(2))).limit(64).toList();
     assertThat(later.get(63).toFloatArray()).containsOnly(14);
     assertThat(held).allSatisfy(tensor -> assertThat(tensor.toFloatArray()).containsOnly(2));
+  }
+
+  @Test
+  void aGrowingLoopFreesTheStatesThatNoVariableHas() {
+    Variable largest = Gpu.on(context, () -> Variable.of(zeros(1)));
+    Fn<Tensor, Tensor> function =
+        context.jit(
+            x ->
+                whileLoop(
+                    (Tensor y) -> y.sum().lt(10_000),
+                    y -> {
+                      largest.assign(y.max().reshape(1));
+                      return concat(y, y);
+                    },
+                    x));
+    Runnable call =
+        () -> {
+          try (TensorScope unused = TensorScope.open()) {
+            assertThat(Gpu.on(context, () -> function.apply(ones(400).mul(3))).toFloatArray())
+                .containsOnly(3);
+          }
+        };
+    call.run();
+    long live = context.liveBytes();
+    IntStream.range(0, 10).forEach(i -> call.run());
+    assertThat(context.liveBytes()).isLessThanOrEqualTo(live);
+    assertThat(largest.toFloatArray()).containsExactly(3);
+  }
+
+  @Test
+  void aGrowingLoopSparesWhatAListOrAVariableHas() {
+    Variable variable = Gpu.on(context, () -> Variable.of(zeros(400)));
+    record Turn(Tensor growing, Tensor listed, Tensor assigned, TensorList seen) {}
+    Fn<Tensor, List<Tensor>> function =
+        context.jit(
+            x -> {
+              Turn last =
+                  whileLoop(
+                      (Turn turn) -> turn.growing().sum().lt(10_000),
+                      turn -> {
+                        variable.assign(turn.assigned());
+                        return new Turn(
+                            concat(turn.growing(), turn.growing()),
+                            turn.listed().add(1),
+                            turn.assigned(),
+                            turn.seen().append(turn.listed()));
+                      },
+                      new Turn(x, x.add(1), x.add(2), TensorList.empty(DType.FLOAT32)));
+              Tensor written = last.assigned().with("0", Tensor.scalar(0f));
+              return List.of(last.seen().stack(), written);
+            });
+    Tensor stacked;
+    try (TensorScope scope = TensorScope.open()) {
+      stacked = scope.keep(Gpu.on(context, () -> function.apply(ones(400).mul(3))).get(0));
+    }
+    Tensor sevens = Gpu.on(context, () -> ones(400).mul(7));
+    List<Tensor> later =
+        Stream.generate(() -> context.call(() -> sevens.mul(2))).limit(64).toList();
+    assertThat(later.get(63).toFloatArray()).containsOnly(14);
+    assertThat(variable.toFloatArray()).containsOnly(5);
+    assertThat(context.call(() -> stacked.min(1)).toFloatArray()).containsExactly(4, 5, 6, 7);
   }
 
   @Test

@@ -15,6 +15,7 @@ import dev.pantograph.runtime.OpExecutor;
 import dev.pantograph.tracing.Fn;
 import dev.pantograph.tracing.GradientTape;
 import dev.pantograph.tracing.Ops;
+import dev.pantograph.tracing.Spec;
 import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.TensorList;
 import dev.pantograph.tracing.TensorScope;
@@ -46,6 +47,13 @@ class TensorScopeTest extends WithContext {
   private final Fn<Tensor, Tensor> negate = context.jit(x -> x.neg());
 
   record Pair(Tensor first, List<Tensor> rest) {}
+
+  record Store(Variable variable) {
+    Tensor scaled(@Spec(shape = -1) Tensor x) {
+      variable.assign(x.mul(x.size().cast(DType.FLOAT32).div(SIZE)));
+      return x.max();
+    }
+  }
 
   private <R> R scoped(Function<TensorScope, R> body) {
     try (TensorScope scope = TensorScope.open()) {
@@ -140,6 +148,13 @@ class TensorScopeTest extends WithContext {
                           })
                       .apply(y),
                   2);
+              return variable::read;
+            }),
+        Named.of(
+            "an assignment of arithmetic that known sizes do away with",
+            (context, y) -> {
+              Variable variable = Variable.of(Ops.zerosLike(y));
+              assertAll(context.function(new Store(variable), "scaled").call(y), 2);
               return variable::read;
             }),
         Named.of("a list", (context, y) -> TensorList.empty(DType.FLOAT32).append(y)::stack),

@@ -35,6 +35,12 @@ public final class Fuser {
   /** Longer rows would not stay in cache, nor divide among threads. */
   private static final int MAX_ROW = 8192;
 
+  /**
+   * A work-group may take a longer row, if each item has no more of it than this. With twice as
+   * many, the gradient of a softmax no longer fits an H100's registers.
+   */
+  private static final int MAX_ROW_PER_ITEM = 64;
+
   /** The most tasks in one kernel. Cutting a chain there costs one more pass over memory. */
   private static final int MAX_TASKS = 128;
 
@@ -201,8 +207,9 @@ public final class Fuser {
   }
 
   private boolean isPerRow(Layout layout) {
+    int longest = Math.max(MAX_ROW, MAX_ROW_PER_ITEM * target.groupSize());
     return Space.isPerRow(layout)
-        && conditions.isWithin(layout.dims().get(layout.rank() - 1), 0, MAX_ROW);
+        && conditions.isWithin(layout.dims().get(layout.rank() - 1), 0, longest);
   }
 
   private boolean suitsWorkGroups(Space space, Task task, List<Cluster> partners) {

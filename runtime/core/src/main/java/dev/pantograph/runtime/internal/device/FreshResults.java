@@ -15,6 +15,10 @@ final class FreshResults implements Program.Caller<Datum, Datum> {
     return a.storage() == b.storage();
   }
 
+  static boolean isPinned(Datum value) {
+    return value instanceof DeviceDatum resident && resident.isPinned();
+  }
+
   @Override
   public Datum open(Datum argument) {
     return argument;
@@ -30,7 +34,7 @@ final class FreshResults implements Program.Caller<Datum, Datum> {
 
   /** Takes over a value's memory, if it is noted and nobody has taken it. */
   boolean claim(Datum value) {
-    return noted.removeIf(each -> shareMemory(each, value));
+    return noted.removeIf(each -> shareMemory(each, value)) && !isPinned(value);
   }
 
   /** Gives up what is noted, except for the memory of values that are still in use. */

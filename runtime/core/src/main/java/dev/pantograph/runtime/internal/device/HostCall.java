@@ -16,7 +16,8 @@ public final class HostCall implements Backend.Action {
   private final int[] outputs;
 
   /**
-   * @param keeps whether the program may keep an input. On the host, that includes giving it back
+   * @param keeps whether the program may keep an input or give it back. A device that pins what it
+   *     keeps need not say
    */
   public HostCall(Task task, Program program, boolean keeps, SizeTable sizes) {
     this.task = task;
@@ -51,13 +52,16 @@ public final class HostCall implements Backend.Action {
     }
   }
 
-  /** The frame owns each input and each fresh result, unless a result has the same memory. */
+  /**
+   * The frame owns each input and each fresh result, unless it is pinned or another result has the
+   * same memory.
+   */
   private void runAndOwn(Frame frame) {
     List<Datum> arguments = frame.read(inputs, keeps);
     FreshResults fresh = new FreshResults();
     List<Datum> results = program.run(arguments, fresh);
     for (int i = 0; i < inputs.length; i++) {
-      if (countSharing(results, arguments.get(i)) > 0) {
+      if (FreshResults.isPinned(arguments.get(i)) || countSharing(results, arguments.get(i)) > 0) {
         frame.read(inputs[i], true);
       }
     }

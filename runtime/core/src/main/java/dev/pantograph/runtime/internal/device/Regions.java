@@ -23,7 +23,7 @@ public final class Regions implements Program {
   public Regions(Op op, Device device) {
     this.op = op;
     this.device = device;
-    this.freesStates = !device.isHost() && device.reusesMemory() && !InputRetention.mayKeep(op);
+    this.freesStates = !device.isHost() && device.reusesMemory();
     this.regions = op.regions().stream().map(region -> Executable.of(region, device)).toList();
   }
 

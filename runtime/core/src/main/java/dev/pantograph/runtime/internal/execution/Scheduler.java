@@ -19,7 +19,6 @@ import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.graph.internal.value.ValueType;
 import dev.pantograph.runtime.internal.device.Device;
 import dev.pantograph.runtime.internal.device.Executable;
-import dev.pantograph.runtime.internal.device.InputRetention;
 import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.placement.Part;
 import dev.pantograph.runtime.internal.placement.Partitioner;
@@ -60,7 +59,7 @@ public final class Scheduler {
 
   /** A whole graph on one device, which is handed every argument. */
   private static Schedule on(Device device, Graph graph) {
-    return new OnOneDevice(device, programOf(device, graph), InputRetention.mayKeep(graph));
+    return new OnOneDevice(device, programOf(device, graph));
   }
 
   /** It is compiled now, unless its arguments' types may vary. */

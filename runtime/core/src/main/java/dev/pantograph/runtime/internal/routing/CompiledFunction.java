@@ -70,7 +70,7 @@ public final class CompiledFunction implements Work {
   /**
    * A function that is one program of one device.
    *
-   * @param keeps see {@link InputRetention#mayKeep(Graph)}
+   * @param keeps see {@link InputRetention#mayKeep(Graph)}. A GPU pins what it keeps by itself
    */
   private record Whole(Program program, boolean keeps, HostCalls calls) {}
 
@@ -238,13 +238,12 @@ public final class CompiledFunction implements Work {
 
   private Compiled onHost(CompileKey call, Program program, Graph graph) {
     Device host = router.devices().host();
-    boolean keeps = InputRetention.mayKeep(graph);
     return new Compiled(
         call,
-        new OnOneDevice(host, program, keeps),
+        new OnOneDevice(host, program),
         Collections.nCopies(graph.results().size(), host),
         List.of(),
-        new Whole(program, keeps, new HostCalls(host)));
+        new Whole(program, InputRetention.mayKeep(graph), new HostCalls(host)));
   }
 
   private CompileKey opened(CompileKey call) {
@@ -342,7 +341,7 @@ public final class CompiledFunction implements Work {
                 && !one.device().isHost()
                 && placed.graph().parameters().size() == call.types().size()
                 && placed.results().stream().allMatch(one.device()::equals)
-            ? new Whole(one.program(), one.keeps(), new HostCalls(one.device()))
+            ? new Whole(one.program(), false, new HostCalls(one.device()))
             : null;
     compileCount.incrementAndGet();
     return new Compiled(call, schedule, placed.results(), placed.copies(), whole);

@@ -88,6 +88,19 @@ final class GpuArray implements DeviceDatum {
     return memory;
   }
 
+  /** For whatever holds on to a value after the op that was given it. */
+  static Datum pinned(Datum value) {
+    if (value instanceof GpuArray array) {
+      array.memory.pin();
+    }
+    return value;
+  }
+
+  @Override
+  public boolean isPinned() {
+    return memory.isPinned();
+  }
+
   GpuArray reshaped(Shape shape) {
     return new GpuArray(
         accelerator, memory, type.with(shape), known == null ? null : known.reshaped(shape));

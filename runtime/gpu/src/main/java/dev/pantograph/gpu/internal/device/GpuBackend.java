@@ -16,7 +16,6 @@ import dev.pantograph.gpu.internal.source.SortKernel;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.ir.Site;
 import dev.pantograph.graph.internal.op.Op;
-import dev.pantograph.graph.internal.op.Opaque;
 import dev.pantograph.graph.internal.op.VariableOp;
 import dev.pantograph.graph.internal.value.Datum;
 import dev.pantograph.graph.internal.value.HostArray;
@@ -24,7 +23,6 @@ import dev.pantograph.graph.internal.value.TensorType;
 import dev.pantograph.runtime.internal.device.Backend;
 import dev.pantograph.runtime.internal.device.BufferKinds;
 import dev.pantograph.runtime.internal.device.HostCall;
-import dev.pantograph.runtime.internal.device.InputRetention;
 import dev.pantograph.runtime.internal.device.Program;
 import dev.pantograph.runtime.internal.device.Regions;
 import dev.pantograph.runtime.internal.device.VariableActions;
@@ -158,8 +156,7 @@ final class GpuBackend implements Backend {
                 op.regions().isEmpty()
                     ? new SingleOp(device, op, task.site())
                     : new Regions(op, device),
-                // An opaque op is given copies on the host.
-                InputRetention.mayKeep(op) && !(op instanceof Opaque),
+                false,
                 sizes);
     return op.regions().isEmpty() && (!op.isStateful() || op == VariableOp.READ)
         ? call

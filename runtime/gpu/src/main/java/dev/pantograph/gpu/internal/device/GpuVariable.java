@@ -19,7 +19,7 @@ final class GpuVariable extends VariableState implements DeviceDatum {
   /** What may be a size is uploaded now, or each call that reads it would. */
   @Override
   public void assign(Datum next) {
-    super.assign(GpuArray.residentIfPossible(accelerator, next));
+    super.assign(GpuArray.pinned(GpuArray.residentIfPossible(accelerator, next)));
   }
 
   @Override

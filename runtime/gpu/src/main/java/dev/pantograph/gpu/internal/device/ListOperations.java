@@ -61,7 +61,7 @@ record ListOperations(GpuDevice device, ListOp op, Site site) {
     return Interpreter.run(
         step,
         inputs.stream()
-            .map(input -> input instanceof GpuList list ? list.elements() : input)
+            .map(input -> input instanceof GpuList list ? list.elements() : GpuArray.pinned(input))
             .toList(),
         site);
   }

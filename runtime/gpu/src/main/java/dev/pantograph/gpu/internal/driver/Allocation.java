@@ -8,6 +8,7 @@ import java.util.function.Function;
  */
 public final class Allocation {
   final MemoryPool.Lease lease;
+  private volatile boolean pinned;
 
   Allocation(Function<Allocation, MemoryPool.Lease> lease) {
     this.lease = lease.apply(this);
@@ -22,6 +23,17 @@ public final class Allocation {
    * Commands that are queued may still use it, since later ones wait for them.
    */
   public void free() {
-    lease.pool().takeBack(this);
+    if (!pinned) {
+      lease.pool().takeBack(this);
+    }
+  }
+
+  /** Leaves it to the collector, whoever tries to free it. */
+  public void pin() {
+    pinned = true;
+  }
+
+  public boolean isPinned() {
+    return pinned;
   }
 }
