@@ -20,6 +20,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What is remembered of a variable's value, or done with its old memory, never shows. */
@@ -58,9 +59,18 @@ class StoredValuesTest extends WithContext {
 
   /** Small whole numbers add up exactly, in any order. */
   @ParameterizedTest
-  @ValueSource(ints = {256, 512, 513, 1100})
-  void weightsOfSeveralBlocksAreRightOnceTheyArePacked(int depth) {
-    Tensor in = RandomKey.of(1).integers(8, 13, depth).cast(DType.FLOAT32);
+  @CsvSource({
+    "13, 256",
+    "13, 512",
+    "13, 513",
+    "13, 1100",
+    "3, 600",
+    "70, 40",
+    "256, 24",
+    "257, 24"
+  })
+  void weightsOfSeveralBlocksAreRightOnceTheyArePacked(int height, int depth) {
+    Tensor in = RandomKey.of(1).integers(8, height, depth).cast(DType.FLOAT32);
     Variable deep = Variable.of(RandomKey.of(2).integers(8, depth, 530).cast(DType.FLOAT32));
     float[] expected = in.expandDims(2).mul(deep).sum(1).toFloatArray();
     JitFunction<Tensor, Tensor> layer = context.jit(rows -> rows.matmul(deep));

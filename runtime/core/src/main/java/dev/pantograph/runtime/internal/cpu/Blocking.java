@@ -2,6 +2,7 @@ package dev.pantograph.runtime.internal.cpu;
 
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.value.ArrayBytes;
+import dev.pantograph.runtime.internal.codegen.MicroKernel;
 import dev.pantograph.runtime.internal.codegen.ProductTile;
 
 /**
@@ -13,6 +14,7 @@ import dev.pantograph.runtime.internal.codegen.ProductTile;
  * @param stretch how much of the inner axis is summed on its own
  * @param slab a power of two of stretches, or the whole depth
  * @param bands the last also has any rows that are left over
+ * @param keepsLeft whether a thread packs the left operand once for all its pieces of a slab
  */
 record Blocking(
     int stretch,
@@ -22,7 +24,8 @@ record Blocking(
     int bandRows,
     int bands,
     int pieces,
-    int piecesPerTask) {
+    int piecesPerTask,
+    boolean keepsLeft) {
 
   /**
    * With fewer rows, packing takes much of the time, and a block had better stay well within L2.
@@ -31,6 +34,9 @@ record Blocking(
 
   /** The fewest multiplications that are worth a task of their own. */
   private static final long TASK_WORK = 1 << 18;
+
+  /** The fewest that repay a thread's packing all of the left operand. */
+  private static final int PIECES_PER_THREAD = 4;
 
   /**
    * @param tiled whether it is for the vector tier, in which a slab may have several stretches
@@ -80,7 +86,26 @@ record Blocking(
         bandRows,
         bands,
         matrices * columnBlocks * bands,
-        (int) Math.max(1, TASK_WORK / (rowWork * bandRows)));
+        (int) Math.max(1, TASK_WORK / (rowWork * bandRows)),
+        false);
+  }
+
+  /**
+   * For one matrix whose right operand is packed already. If the left operand fits L2 it stays
+   * there instead, and a block is one tile wide. The weights then come from memory at an even pace.
+   * That gains a twentieth with AVX-512's tile, and loses as much with a narrower one.
+   */
+  Blocking forPacked(DType dtype, int rows, int columns, MicroKernel tile, int threads) {
+    int width = ArrayBytes.width(dtype);
+    if (tile.columns() * width < Panels.WIDTH_BYTES
+        || rows <= tile.rows()
+        || rows > Panels.BLOCK_BYTES / width / ProductTile.DEPTH
+        || columns < Math.max(rows, PIECES_PER_THREAD * threads * tile.columns())) {
+      return this;
+    }
+    int blocks = ceilDiv(columns, tile.columns());
+    int perTask = (int) Math.max(1, TASK_WORK / rows / stretch / tile.columns());
+    return new Blocking(stretch, stretch, tile.columns(), blocks, rows, 1, blocks, perTask, true);
   }
 
   int tasks() {

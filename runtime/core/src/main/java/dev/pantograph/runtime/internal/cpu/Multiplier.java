@@ -19,14 +19,15 @@ interface Multiplier {
       int target);
 
   /**
-   * Multiplies a thread's left panel by a stretch. It writes that to the result from {@code corner}
-   * on, or combines it with what is there.
+   * Multiplies a panel of the left operand by a stretch. It writes that to the result from {@code
+   * corner} on, or combines it with what is there.
    *
    * @param packed what holds the stretch from {@code first} on; null for the thread's own panels
    * @param rows as for {@link #height}
    */
   void multiply(
       Panels panels,
+      Object left,
       @Nullable Object packed,
       int first,
       int depth,

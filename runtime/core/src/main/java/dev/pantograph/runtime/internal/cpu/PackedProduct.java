@@ -34,7 +34,12 @@ final class PackedProduct {
   private final Pairing pairing;
   private final Multiplier multiplier;
   private final LeftPacker packer;
-  private final Blocking blocking;
+
+  /** How it is cut up if it packs the right operand as it goes, and if that is packed already. */
+  private final Blocking whenUnpacked;
+
+  private final Blocking whenPacked;
+
   private final Matrices right;
   private final int matrices;
   private final int rows;
@@ -47,6 +52,12 @@ final class PackedProduct {
    */
   private final int paddedColumns;
 
+  /** Between the result's elements, from one row to the next and from one column to the next. */
+  private final int rowStride;
+
+  private final int columnStride;
+
+  private final int stretch;
   private final int stretches;
 
   /** The rows that a stretch takes up once it is packed. */
@@ -73,7 +84,9 @@ final class PackedProduct {
     depth = left.columns().size;
     columns = right.columns().size;
     paddedColumns = tiles == null ? 0 : Blocking.roundUp(columns, tiles.tall().columns());
-    blocking =
+    rowStride = transposed ? 1 : columns;
+    columnStride = transposed ? rows : 1;
+    whenUnpacked =
         Blocking.of(
             pairing.dtype(),
             matrices,
@@ -83,10 +96,14 @@ final class PackedProduct {
             multiplier.height(Integer.MAX_VALUE),
             tiles != null,
             threads);
-    stretches = Blocking.ceilDiv(depth, blocking.stretch());
-    pitch = TileMultiplier.pitch(blocking.stretch());
-    packer =
-        new LeftPacker(left, code.order(), tiles == null ? null : tiles.copy(), blocking.stretch());
+    whenPacked =
+        tiles == null || matrices > 1
+            ? whenUnpacked
+            : whenUnpacked.forPacked(pairing.dtype(), rows, columns, tiles.tall(), threads);
+    stretch = whenUnpacked.stretch();
+    stretches = Blocking.ceilDiv(depth, stretch);
+    pitch = TileMultiplier.pitch(stretch);
+    packer = new LeftPacker(left, code.order(), tiles == null ? null : tiles.copy(), stretch);
   }
 
   /**
@@ -114,8 +131,6 @@ final class PackedProduct {
 
   /** Packs all of the right operand. */
   void pack(Object b, Object packed, Frame frame) {
-    int stretch = blocking.stretch();
-
     HeapMemory.run(
         frame,
         matrices * stretches,
@@ -137,8 +152,7 @@ final class PackedProduct {
 
   /** {@code b} is the right operand's storage, or what {@link #pack} made of that. */
   void multiply(Object a, Object b, boolean packed, Object out, Frame frame) {
-    int stretch = blocking.stretch();
-    int slab = blocking.slab();
+    int slab = (packed ? whenPacked : whenUnpacked).slab();
     double[] totals =
         out instanceof float[] && pairing.kind() == Reduction.SUM && depth / stretch > MAX_STRETCHES
             ? new double[matrices * rows * columns]
@@ -162,11 +176,13 @@ final class PackedProduct {
   }
 
   /** One slab of one call. A pipeline has thousands, so one object serves them all. */
+  @SuppressWarnings("NullAway.Init") // Each run sets how it is cut up.
   private final class Round implements WorkerPool.Job {
     private Object a = this;
     private Object b = this;
     private Object out = this;
     private boolean packed;
+    private Blocking blocking;
 
     /** Where along the inner axis the sums in the output began. */
     private int origin;
@@ -185,9 +201,10 @@ final class PackedProduct {
       this.out = out;
       this.origin = origin;
       this.from = from;
-      firstStretch = from / blocking.stretch();
+      blocking = packed ? whenPacked : whenUnpacked;
+      firstStretch = from / stretch;
       to = Math.min(depth, from + blocking.slab());
-      number = packed ? 0 : Panels.newRound();
+      number = packed && !blocking.keepsLeft() ? 0 : Panels.newRound();
       try {
         HeapMemory.run(frame, blocking.tasks(), this);
       } finally {
@@ -208,7 +225,6 @@ final class PackedProduct {
     }
 
     private void multiply(Panels panels, int block, int band) {
-      int stretch = blocking.stretch();
       int matrix = block / blocking.columnBlocks();
       int firstColumn = block % blocking.columnBlocks() * blocking.blockColumns();
       int width = Math.min(blocking.blockColumns(), columns - firstColumn);
@@ -226,7 +242,9 @@ final class PackedProduct {
         }
       }
       int end = band == blocking.bands() - 1 ? rows : (band + 1) * blocking.bandRows();
-      for (int row = band * blocking.bandRows(); row < end; ) {
+      boolean packsLeft = !blocking.keepsLeft() || panels.turnTo(number, 0);
+      for (int row = band * blocking.bandRows(), tile = 0; row < end; tile++) {
+        Object left = panels.left(blocking.keepsLeft() ? tile : 0);
         int height = multiplier.height(end - row);
         for (int inner = from, index = firstStretch; inner < to; inner += stretch, index++) {
           int length = Math.min(stretch, to - inner);
@@ -235,17 +253,18 @@ final class PackedProduct {
                   ? (matrix * stretches + index) * pitch * paddedColumns
                       + firstColumn * TileMultiplier.pitch(length)
                   : (index - firstStretch) * pitch * blocking.blockColumns();
-          packer.pack(a, matrix, row, height, index, panels.left);
+          if (packsLeft) {
+            packer.pack(a, matrix, row, height, index, left);
+          }
           multiplier.multiply(
               panels,
+              left,
               packed ? b : null,
               first,
               length,
               inner > origin,
               out,
-              transposed
-                  ? (matrix * columns + firstColumn) * rows + row
-                  : (matrix * rows + row) * columns + firstColumn,
+              matrix * rows * columns + row * rowStride + firstColumn * columnStride,
               end - row,
               width);
         }

@@ -8,7 +8,9 @@ import dev.pantograph.graph.internal.value.HostArray;
 import dev.pantograph.runtime.internal.codegen.LeftOrder;
 import dev.pantograph.runtime.internal.codegen.ProductTile;
 import dev.pantograph.runtime.internal.codegen.RowProduct;
+import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
@@ -31,8 +33,6 @@ final class Panels {
 
   private static final AtomicLong ROUNDS = new AtomicLong();
 
-  final Object left;
-
   /** For a tile that reaches past the edge of the result. */
   final Object edge;
 
@@ -41,19 +41,20 @@ final class Panels {
 
   private final DType dtype;
 
+  private final List<Object> lefts = new ArrayList<>();
+
   /** The right operand's block in each tier's form, once that tier has run. */
   private @Nullable Object right;
 
   private Object[] rows = {};
 
-  /** Which block that is. */
+  /** Which block is packed: one of the right operand, or else all the rows of the left. */
   private long round;
 
   private int block;
 
   private Panels(DType dtype) {
     this.dtype = dtype;
-    left = HostArray.allocate(dtype, LeftOrder.PANEL_SIZE);
     edge = allocate(LeftOrder.BY_COLUMN.columnStride() * WIDTH_BYTES);
     sums = newRows(RowProduct.ROWS);
   }
@@ -64,6 +65,14 @@ final class Panels {
 
   private Object[] newRows(int count) {
     return Stream.generate(() -> allocate(MAX_UNITS * WIDTH_BYTES)).limit(count).toArray();
+  }
+
+  /** One of the panels for the left operand, which are first asked for in order. */
+  Object left(int index) {
+    if (index == lefts.size()) {
+      lefts.add(HostArray.allocate(dtype, LeftOrder.PANEL_SIZE));
+    }
+    return lefts.get(index);
   }
 
   Object right() {

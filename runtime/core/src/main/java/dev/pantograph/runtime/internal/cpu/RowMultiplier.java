@@ -48,6 +48,7 @@ record RowMultiplier(RowProduct code, Object identities, Matrices right, int str
   @Override
   public void multiply(
       Panels panels,
+      Object left,
       @Nullable Object packed,
       int first,
       int depth,
@@ -57,7 +58,7 @@ record RowMultiplier(RowProduct code, Object identities, Matrices right, int str
       int rows,
       int width) {
     code.run(
-        panels.left,
+        left,
         panels.rows(depth),
         depth,
         panels.sums,

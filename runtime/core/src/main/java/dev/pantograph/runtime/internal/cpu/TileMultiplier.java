@@ -85,6 +85,7 @@ record TileMultiplier(ProductCode code, ProductCode.Tiles tiles, Matrices right)
   @Override
   public void multiply(
       Panels panels,
+      Object left,
       @Nullable Object packed,
       int first,
       int depth,
@@ -110,7 +111,7 @@ record TileMultiplier(ProductCode code, ProductCode.Tiles tiles, Matrices right)
       kernel
           .code()
           .run(
-              panels.left,
+              left,
               source,
               first + column * pitch(depth),
               depth,
