@@ -41,6 +41,11 @@ public final class Lanes {
 
   private Lanes() {}
 
+  /** The partial results of an accumulation. */
+  public static int stripes(DType dtype) {
+    return STRIPE_BYTES / ArrayBytes.width(dtype);
+  }
+
   /** The lanes in a grain. */
   public static int grain(DType dtype) {
     return GRAIN_BYTES / ArrayBytes.width(dtype);

@@ -5,7 +5,6 @@ import dev.pantograph.compiler.internal.kernel.Stmt;
 import dev.pantograph.compiler.internal.kernel.Term;
 import dev.pantograph.graph.DType;
 import dev.pantograph.graph.internal.op.Reduction;
-import dev.pantograph.graph.internal.value.ArrayBytes;
 import dev.pantograph.graph.internal.value.HostArray;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -81,7 +80,7 @@ abstract class Accumulator {
   }
 
   final int stripes() {
-    return Lanes.STRIPE_BYTES / ArrayBytes.width(dtype);
+    return Lanes.stripes(dtype);
   }
 
   /**

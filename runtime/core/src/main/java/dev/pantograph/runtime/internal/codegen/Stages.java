@@ -13,7 +13,6 @@ import dev.pantograph.graph.internal.op.Binary;
 import dev.pantograph.graph.internal.op.Compare;
 import dev.pantograph.graph.internal.op.Select;
 import dev.pantograph.graph.internal.op.Unary;
-import dev.pantograph.graph.internal.value.ArrayBytes;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -295,7 +294,7 @@ final class Stages {
    */
   private Stmt intoStripes(Stmt.Accumulate fold, Array values) {
     DType dtype = fold.value().dtype();
-    int stripes = Lanes.STRIPE_BYTES / ArrayBytes.width(dtype);
+    int stripes = Lanes.stripes(dtype);
     Term.Var group = variable(DType.INT32);
     Term.Var turn = variable(DType.INT32);
     Term first = group.mul(Term.of(ABREAST));
