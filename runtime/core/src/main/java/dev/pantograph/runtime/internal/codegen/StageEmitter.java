@@ -28,9 +28,6 @@ final class StageEmitter extends KernelEmitter {
   /** The local variable with the thread's {@link Strips} of each dtype. */
   private final Map<DType, Integer> strips = new HashMap<>();
 
-  /** The index of the stage that is being emitted in place. */
-  private Term lane = Term.of(0);
-
   StageEmitter(
       GeneratedClass<KernelBody> generated,
       Kernel kernel,
@@ -57,8 +54,7 @@ final class StageEmitter extends KernelEmitter {
     only(Stmt.For.class, all).map(Stmt.For::index).forEach(free::remove);
     if (all.stream().anyMatch(Stmt.Accumulate.class::isInstance)
         || used.size() + free.size() > MAX_PARAMETERS) {
-      lane = stage.index();
-      super.count(stage);
+      count(stage, 1, () -> stage.body().forEach(each -> emitInPlace(each, stage.index())));
       return;
     }
     List<Type> parameters = new ArrayList<>();
@@ -74,9 +70,12 @@ final class StageEmitter extends KernelEmitter {
     return all.stream().filter(kind::isInstance).map(kind::cast);
   }
 
-  @Override
-  public void accumulate(Stmt.Accumulate statement) {
-    accumulators.apply(statement).add(held(statement.value()), lane);
+  private void emitInPlace(Stmt statement, Term lane) {
+    if (statement instanceof Stmt.Accumulate fold) {
+      accumulators.apply(fold).add(held(fold.value()), lane);
+    } else {
+      statement.accept(this);
+    }
   }
 
   @Override
