@@ -11,6 +11,7 @@ import dev.pantograph.tracing.Tensor;
 import dev.pantograph.tracing.Traced;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
+import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntFunction;
@@ -76,14 +77,14 @@ public final class NewShapes {
       first.add(micros(function, x));
       second.add(micros(function, x));
     }
-    double most =
+    // The least difference is the machine's noise, which the greatest has too.
+    DoubleSummaryStatistics extra =
         IntStream.range(0, first.size())
             .mapToDouble(i -> first.get(i) - second.get(i))
-            .max()
-            .orElseThrow();
+            .summaryStatistics();
     System.out.printf(
-        "%s: %.1f us for a new length, %.1f us for a repeated one, at most %.0f us more%n",
-        name, median(first), median(second), most);
+        "%s: %.1f us for a new length, %.1f us for a repeated one, from %.0f to %.0f us more%n",
+        name, median(first), median(second), extra.getMin(), extra.getMax());
   }
 
   private static double micros(UnaryOperator<Tensor> function, Tensor x) {

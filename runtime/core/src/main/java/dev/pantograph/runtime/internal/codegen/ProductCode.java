@@ -87,15 +87,15 @@ public final class ProductCode {
   }
 
   /**
-   * For a product of so many rows and, in all, multiplications. It is null while the plain code
-   * must serve, and {@code last} itself if nothing has changed since.
+   * For a product of so many rows, or 0 if they vary, and so many multiplications in all. It is
+   * null while the plain code must serve, and {@code last} itself if nothing has changed since.
    */
   public @Nullable Tiles tiles(@Nullable Tiles last, int rows, long work) {
     MicroKernel best = tall.use(work / Lanes.grain(DType.FLOAT32)).orElse(null);
     if (best == null) {
       return null;
     }
-    MicroKernel rest = rows % best.rows() == 0 ? best : low.use(work).orElse(best);
+    MicroKernel rest = rows > 0 && rows % best.rows() == 0 ? best : low.use(work).orElse(best);
     RunCopy copier = copy.use(work);
     return last != null
             && last.tall().equals(best)

@@ -25,6 +25,7 @@ final class ProductStep implements Backend.Action {
   private final Matrices.Operand right;
   private final int innerAxes;
   private final ProductCode code;
+  private final boolean fixedSizes;
 
   /**
    * Whether the right operand is a constant or a variable's value, and so may be met again in a
@@ -38,6 +39,7 @@ final class ProductStep implements Backend.Action {
     left = new Matrices.Operand(task.inputs().get(0), sizes);
     right = new Matrices.Operand(task.inputs().get(1), sizes);
     innerAxes = ((Work.Product) task.work()).ofPatches() ? 3 : 1;
+    fixedSizes = output.type().isStatic();
     weights = buffers.isStored(task.inputs().get(1).buffer());
     Layout layout = task.inputs().get(0).layout();
     code =
@@ -108,7 +110,7 @@ final class ProductStep implements Backend.Action {
       ProductCode.Tiles ready =
           code.tiles(
               tiles,
-              a.rows().size,
+              fixedSizes ? a.rows().size : 0,
               (long) a.batch().size * a.rows().size * b.rows().size * b.columns().size);
       if (product == null || !Objects.equals(tiles, ready)) {
         tiles = ready;
