@@ -70,7 +70,39 @@ final class Blocks {
     }
   }
 
-  static void copyRow(Object from, int start, int stride, Object to, int target, int count) {
+  /** The same into an array for each row. Those of a transposed block are filled four at a time. */
+  static void copyApart(
+      Object from,
+      int start,
+      int rowStride,
+      int columnStride,
+      Object[] to,
+      int firstRow,
+      int target,
+      int rows,
+      int columns) {
+    int row = 0;
+    for (;
+        from instanceof float[] source && rowStride == 1 && columnStride != 1 && row + 4 <= rows;
+        row += 4) {
+      float[] first = (float[]) to[firstRow + row];
+      float[] second = (float[]) to[firstRow + row + 1];
+      float[] third = (float[]) to[firstRow + row + 2];
+      float[] fourth = (float[]) to[firstRow + row + 3];
+      for (int i = target, at = start + row; i < target + columns; i++, at += columnStride) {
+        first[i] = source[at];
+        second[i] = source[at + 1];
+        third[i] = source[at + 2];
+        fourth[i] = source[at + 3];
+      }
+    }
+    for (; row < rows; row++) {
+      copyRow(from, start + row * rowStride, columnStride, to[firstRow + row], target, columns);
+    }
+  }
+
+  private static void copyRow(
+      Object from, int start, int stride, Object to, int target, int count) {
     if (stride == 1) {
       System.arraycopy(from, start, to, target, count);
     } else if (from instanceof float[] source && to instanceof float[] floats) {

@@ -35,12 +35,11 @@ record RowMultiplier(RowProduct code, Object identities, Matrices right, int str
       count = Math.min(Math.min(most, width - column), columns.run(firstColumn + column));
       int top = right.offset(matrix) + columns.offset(firstColumn + column);
       for (int row = 0; row < depth; ) {
-        int end = row + Math.min(depth - row, right.rows().run(firstRow + row));
-        for (int start = top + right.rows().offset(firstRow + row);
-            row < end;
-            row++, start += right.rows().stride) {
-          Blocks.copyRow(source, start, columns.stride, rows[row], column, count);
-        }
+        int height = Math.min(depth - row, right.rows().run(firstRow + row));
+        int start = top + right.rows().offset(firstRow + row);
+        Blocks.copyApart(
+            source, start, right.rows().stride, columns.stride, rows, row, column, height, count);
+        row += height;
       }
     }
   }
