@@ -165,9 +165,10 @@ public final class CpuDevice implements Device {
             Preparation.prepare(graph, argumentTypes, target), new Conditions(argumentTypes));
   }
 
-  private PlanRunner runnerOf(Graph prepared, Conditions conditions) {
-    return new PlanRunner(
-        Plan.of(RowWrites.rewrite(prepared, this), target, conditions), new CpuBackend(this));
+  private Program runnerOf(Graph prepared, Conditions conditions) {
+    Plan plan = Plan.of(RowWrites.rewrite(prepared, this), target, conditions);
+    Program small = SmallPlanRunner.of(plan, this);
+    return small != null ? small : new PlanRunner(plan, new CpuBackend(this));
   }
 
   @Override
