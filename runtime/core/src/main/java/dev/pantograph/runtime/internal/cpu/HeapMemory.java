@@ -14,6 +14,9 @@ final class HeapMemory implements Backend.Memory {
   private final CpuDevice device;
   private @Nullable Arena arena;
 
+  /** Whether this call has told the device's threads to stand by. */
+  private boolean engaged;
+
   HeapMemory(CpuDevice device) {
     this.device = device;
   }
@@ -32,10 +35,12 @@ final class HeapMemory implements Backend.Memory {
   /** Shares a job among the device's threads. */
   static void run(Frame frame, int tasks, WorkerPool.Job job) {
     HeapMemory memory = (HeapMemory) frame.memory();
+    WorkerPool pool = memory.device.pool();
+    memory.engaged |= tasks > 1 && pool.engage();
     if (memory.arena == null) {
-      memory.device.pool().run(tasks, job);
+      pool.run(tasks, job);
     } else {
-      memory.arena.outputs.runBeside(memory.device.pool(), tasks, job);
+      memory.arena.outputs.runBeside(pool, tasks, job);
     }
   }
 
@@ -91,6 +96,10 @@ final class HeapMemory implements Backend.Memory {
 
   @Override
   public void endCall() {
+    if (engaged) {
+      engaged = false;
+      device.pool().dismiss();
+    }
     if (arena != null) {
       arena.outputs.endCall();
       device.giveBack(arena);

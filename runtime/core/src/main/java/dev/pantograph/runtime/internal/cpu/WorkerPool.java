@@ -17,6 +17,12 @@ public final class WorkerPool implements AutoCloseable {
   private static final long SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(100);
 
   /**
+   * Within a call, a thread waits this long before it parks. A virtual processor with nothing to
+   * run goes back to its host, and a busy host returns it only after milliseconds.
+   */
+  private static final long STAND_BY_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+
+  /**
    * A worker that has been idle this long ends, so a context that nobody closes leaves no threads
    * behind.
    */
@@ -119,6 +125,9 @@ public final class WorkerPool implements AutoCloseable {
   private final AtomicReferenceArray<@Nullable Thread> workers;
   private volatile boolean closed;
 
+  /** Whether a call that has shared a job is still running. It is only a hint to the workers. */
+  private volatile boolean engaged;
+
   /** {@code threads} counts the caller. */
   public WorkerPool(int threads) {
     workers = new AtomicReferenceArray<>(threads);
@@ -126,6 +135,23 @@ public final class WorkerPool implements AutoCloseable {
 
   int threads() {
     return workers.length();
+  }
+
+  /**
+   * Says that a call is about to share a job, and may have more soon. It gives false, and does
+   * nothing, if the pool is busy.
+   */
+  boolean engage() {
+    boolean free = current.get() == null;
+    if (free && !engaged) {
+      engaged = true;
+    }
+    return free;
+  }
+
+  /** Says that such a call has ended, so the workers may park. */
+  void dismiss() {
+    engaged = false;
   }
 
   void run(int tasks, Job job) {
@@ -143,7 +169,9 @@ public final class WorkerPool implements AutoCloseable {
       }
       batch.work(0);
       for (long start = System.nanoTime(); batch.get(Batch.FINISHED) < tasks; ) {
-        pause(start);
+        if (!pause(System.nanoTime() - start, true)) {
+          LockSupport.parkNanos(1);
+        }
       }
     } finally {
       current.set(null);
@@ -154,13 +182,21 @@ public final class WorkerPool implements AutoCloseable {
     }
   }
 
-  /** The worker that we wait for may need our core. */
-  private static void pause(long since) {
-    if (System.nanoTime() - since < SPIN_NANOS) {
+  /**
+   * Waits a moment for another thread, which may need this core. It gives false if the wait has
+   * been so long that the thread should park instead.
+   */
+  @SuppressWarnings("ThreadPriorityCheck") // Only speed depends on the yield.
+  private static boolean pause(long waited, boolean withinCall) {
+    if (waited < SPIN_NANOS) {
       Thread.onSpinWait();
-    } else {
-      LockSupport.parkNanos(1);
+      return true;
     }
+    if (withinCall && waited < STAND_BY_NANOS) {
+      Thread.yield();
+      return true;
+    }
+    return false;
   }
 
   private void wake(int index) {
@@ -186,9 +222,7 @@ public final class WorkerPool implements AutoCloseable {
     for (long idle = 0; !closed && idle < IDLE_NANOS; idle = System.nanoTime() - idleSince) {
       if (help(index)) {
         idleSince = System.nanoTime();
-      } else if (idle < SPIN_NANOS) {
-        Thread.onSpinWait();
-      } else {
+      } else if (!pause(idle, engaged)) {
         LockSupport.parkNanos(IDLE_NANOS - idle);
       }
     }
