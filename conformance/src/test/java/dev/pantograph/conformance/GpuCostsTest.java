@@ -228,10 +228,7 @@ class GpuCostsTest {
                 .containsOnly(156);
           }
         };
-    twice.run();
-    long live = context.liveBytes();
-    IntStream.range(0, 10).forEach(i -> twice.run());
-    assertThat(context.liveBytes()).isLessThanOrEqualTo(live);
+    assertNoLeak(i -> twice.run());
   }
 
   @Test
@@ -317,10 +314,7 @@ class GpuCostsTest {
                 .containsExactly(i, 7);
           }
         };
-    call.accept(0);
-    long live = context.liveBytes();
-    IntStream.range(0, 10).forEach(call);
-    assertThat(context.liveBytes()).isLessThanOrEqualTo(live);
+    assertNoLeak(call);
   }
 
   @ParameterizedTest
@@ -372,10 +366,7 @@ class GpuCostsTest {
             assertThat(function.apply(threes).toFloatArray()).containsOnly(expected);
           }
         };
-    call.run();
-    long live = context.liveBytes();
-    IntStream.range(0, 10).forEach(i -> call.run());
-    assertThat(context.liveBytes()).isLessThanOrEqualTo(live);
+    assertNoLeak(i -> call.run());
   }
 
   @Test
@@ -424,10 +415,7 @@ class GpuCostsTest {
                 .containsOnly(3);
           }
         };
-    call.run();
-    long live = context.liveBytes();
-    IntStream.range(0, 10).forEach(i -> call.run());
-    assertThat(context.liveBytes()).isLessThanOrEqualTo(live);
+    assertNoLeak(i -> call.run());
     assertThat(largest.toFloatArray()).containsExactly(3);
   }
 
@@ -492,5 +480,13 @@ class GpuCostsTest {
         .hasMessageContaining("division by zero");
     assertThat(Gpu.on(context, () -> function.apply(Tensor.of(new int[] {8, 8}))).intValue())
         .isZero();
+  }
+
+  /** After its first call, ten more take no more of the GPU's memory. */
+  private void assertNoLeak(IntConsumer call) {
+    call.accept(0);
+    long live = context.liveBytes();
+    IntStream.range(0, 10).forEach(call);
+    assertThat(context.liveBytes()).isLessThanOrEqualTo(live);
   }
 }
