@@ -40,7 +40,7 @@ public class PeakBenchmark {
   private static MicroKernel warmKernel() {
     ProductCode code = ProductCode.of(Pairing.matmul(DType.FLOAT32), LeftOrder.BY_ROW);
     Warmer.await(code::promote);
-    return requireNonNull(code.tiles(null, 1, 0)).tall();
+    return requireNonNull(code.tiles(null, 1, false, 0)).tall();
   }
 
   /** An operation for each nanosecond is a GFLOP/s. */

@@ -87,15 +87,16 @@ public final class ProductCode {
   }
 
   /**
-   * For a product of so many rows, or 0 if they vary, and so many multiplications in all. It is
-   * null while the plain code must serve, and {@code last} itself if nothing has changed since.
+   * For a product of so many rows and so many multiplications in all. It is null while the plain
+   * code must serve, and {@code last} itself if nothing has changed since. If the rows vary from
+   * call to call, the tile for leftover rows is asked for even when none are left over.
    */
-  public @Nullable Tiles tiles(@Nullable Tiles last, int rows, long work) {
+  public @Nullable Tiles tiles(@Nullable Tiles last, int rows, boolean rowsVary, long work) {
     MicroKernel best = tall.use(work / Lanes.grain(DType.FLOAT32)).orElse(null);
     if (best == null) {
       return null;
     }
-    MicroKernel rest = rows > 0 && rows % best.rows() == 0 ? best : low.use(work).orElse(best);
+    MicroKernel rest = !rowsVary && rows % best.rows() == 0 ? best : low.use(work).orElse(best);
     RunCopy copier = copy.use(work);
     return last != null
             && last.tall().equals(best)

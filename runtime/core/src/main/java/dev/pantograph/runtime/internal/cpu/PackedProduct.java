@@ -65,7 +65,7 @@ final class PackedProduct {
 
   private @Nullable List<Integer> packedLayout;
   private int packedBase;
-  private final Round round = new Round();
+  private final Round round;
 
   /** {@code tiles} is null for the plain tier. */
   PackedProduct(
@@ -104,6 +104,7 @@ final class PackedProduct {
     stretches = Blocking.ceilDiv(depth, stretch);
     pitch = TileMultiplier.pitch(stretch);
     packer = new LeftPacker(left, code.order(), tiles == null ? null : tiles.copy(), stretch);
+    round = new Round();
   }
 
   /**
@@ -152,13 +153,14 @@ final class PackedProduct {
 
   /** {@code b} is the right operand's storage, or what {@link #pack} made of that. */
   void multiply(Object a, Object b, boolean packed, Object out, Frame frame) {
-    int slab = (packed ? whenPacked : whenUnpacked).slab();
+    Blocking blocking = packed ? whenPacked : whenUnpacked;
+    int slab = blocking.slab();
     double[] totals =
         out instanceof float[] && pairing.kind() == Reduction.SUM && depth / stretch > MAX_STRETCHES
             ? new double[matrices * rows * columns]
             : null;
     for (int inner = 0, start = 0; inner < depth; inner += slab) {
-      round.run(transposed ? b : a, transposed ? a : b, packed, out, start, inner, frame);
+      round.run(transposed ? b : a, transposed ? a : b, packed, blocking, out, start, inner, frame);
       if (totals != null
           && (depth - inner <= slab || (inner + slab - start) / stretch == MAX_STRETCHES)) {
         carry((float[]) out, totals);
@@ -176,13 +178,12 @@ final class PackedProduct {
   }
 
   /** One slab of one call. A pipeline has thousands, so one object serves them all. */
-  @SuppressWarnings("NullAway.Init") // Each run sets how it is cut up.
   private final class Round implements WorkerPool.Job {
     private Object a = this;
     private Object b = this;
     private Object out = this;
     private boolean packed;
-    private Blocking blocking;
+    private Blocking blocking = whenUnpacked;
 
     /** Where along the inner axis the sums in the output began. */
     private int origin;
@@ -194,14 +195,22 @@ final class PackedProduct {
     /** Tells a thread's panels which round they were packed for. */
     private long number;
 
-    void run(Object a, Object b, boolean packed, Object out, int origin, int from, Frame frame) {
+    void run(
+        Object a,
+        Object b,
+        boolean packed,
+        Blocking blocking,
+        Object out,
+        int origin,
+        int from,
+        Frame frame) {
       this.a = a;
       this.b = b;
       this.packed = packed;
       this.out = out;
       this.origin = origin;
       this.from = from;
-      blocking = packed ? whenPacked : whenUnpacked;
+      this.blocking = blocking;
       firstStretch = from / stretch;
       to = Math.min(depth, from + blocking.slab());
       number = packed && !blocking.keepsLeft() ? 0 : Panels.newRound();

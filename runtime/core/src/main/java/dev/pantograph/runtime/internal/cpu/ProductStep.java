@@ -110,7 +110,8 @@ final class ProductStep implements Backend.Action {
       ProductCode.Tiles ready =
           code.tiles(
               tiles,
-              fixedSizes ? a.rows().size : 0,
+              a.rows().size,
+              !fixedSizes,
               (long) a.batch().size * a.rows().size * b.rows().size * b.columns().size);
       if (product == null || !Objects.equals(tiles, ready)) {
         tiles = ready;

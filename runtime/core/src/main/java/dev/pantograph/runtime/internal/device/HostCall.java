@@ -16,8 +16,8 @@ public final class HostCall implements Backend.Action {
   private final int[] outputs;
 
   /**
-   * @param keeps whether the program may keep an input or give it back. A device that pins what it
-   *     keeps need not say
+   * @param keeps whether the program may keep an input or give it back. It is not read where all
+   *     memory goes back to the device, since that pins what it keeps
    */
   public HostCall(Task task, Program program, boolean keeps, SizeTable sizes) {
     this.task = task;
@@ -57,7 +57,7 @@ public final class HostCall implements Backend.Action {
    * same memory.
    */
   private void runAndOwn(Frame frame) {
-    List<Datum> arguments = frame.read(inputs, keeps);
+    List<Datum> arguments = frame.read(inputs, false);
     FreshResults fresh = new FreshResults();
     List<Datum> results = program.run(arguments, fresh);
     for (int i = 0; i < inputs.length; i++) {
