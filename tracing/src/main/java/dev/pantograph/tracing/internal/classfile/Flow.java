@@ -40,8 +40,8 @@ public final class Flow {
   private final int[] normalCounts;
   private final List<List<Integer>> predecessors = new ArrayList<>();
   private final @Nullable Loop[] loops;
-  private final BitSet doomed;
   private final Map<Integer, BitSet> reaches = new ConcurrentHashMap<>();
+  private volatile @Nullable BitSet doomed;
   private volatile BitSet @Nullable [] live;
 
   Flow(Bytecode code) {
@@ -50,7 +50,9 @@ public final class Flow {
     successors = new int[size][];
     normalCounts = new int[size];
     loops = new Loop[size];
-    IntStream.range(0, size).forEach(at -> predecessors.add(new ArrayList<>(1)));
+    for (int at = 0; at < size; at++) {
+      predecessors.add(new ArrayList<>(1));
+    }
     for (int at = 0; at < size; at++) {
       int[] normal = normalSuccessors(at);
       normalCounts[at] = normal.length;
@@ -63,7 +65,6 @@ public final class Flow {
       }
     }
     findLoops();
-    doomed = findDoomed();
   }
 
   private int[] normalSuccessors(int at) {
@@ -167,7 +168,12 @@ public final class Flow {
 
   /** Whether all that can follow an instruction ends in a throw. */
   public boolean isDoomed(int at) {
-    return doomed.get(at);
+    BitSet known = doomed;
+    if (known == null) {
+      known = findDoomed();
+      doomed = known;
+    }
+    return known.get(at);
   }
 
   /** Whether a loop only sends a switch on patterns to its next case, when a guard has failed. */

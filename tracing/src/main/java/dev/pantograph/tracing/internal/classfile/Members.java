@@ -26,7 +26,11 @@ public final class Members {
       all.add(next);
     }
     for (int i = 0; i < all.size(); i++) {
-      Stream.of(all.get(i).getInterfaces()).filter(each -> !all.contains(each)).forEach(all::add);
+      for (Class<?> each : all.get(i).getInterfaces()) {
+        if (!all.contains(each)) {
+          all.add(each);
+        }
+      }
     }
     return all;
   }

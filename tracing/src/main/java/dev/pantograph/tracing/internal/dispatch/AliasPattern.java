@@ -24,7 +24,7 @@ public final class AliasPattern {
 
   AliasPattern(List<Term> terms, List<? extends Tensor> arguments) {
     this.terms = terms;
-    this.expected = classes(arguments);
+    this.expected = terms.isEmpty() ? new int[0] : classes(arguments);
   }
 
   public boolean isEmpty() {

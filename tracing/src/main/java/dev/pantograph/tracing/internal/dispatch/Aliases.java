@@ -99,6 +99,9 @@ public final class Aliases {
 
   /** What the trace depends on, once it is complete. */
   public AliasPattern pattern() {
+    if (!met.containsValue(true)) {
+      return new AliasPattern(List.of(), arguments);
+    }
     Map<Boolean, List<TensorHandle>> byKind =
         met.keySet().stream()
             .collect(Collectors.partitioningBy(handle -> handle.type() instanceof ResourceType));

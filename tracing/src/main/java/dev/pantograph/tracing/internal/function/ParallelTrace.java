@@ -24,7 +24,6 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -58,12 +57,13 @@ final class ParallelTrace {
   static @Nullable ParallelTrace of(Graph graph, ExportNames names, List<TensorHandle> inputs) {
     Map<DeviceName, String> origins = new LinkedHashMap<>();
     findDevices(graph, origins);
-    List<Replicas> used =
-        origins.keySet().stream()
-            .map(Scope.current().dispatcher()::replicas)
-            .filter(Objects::nonNull)
-            .distinct()
-            .toList();
+    List<Replicas> used = new ArrayList<>();
+    for (DeviceName device : origins.keySet()) {
+      Replicas replicas = Scope.current().dispatcher().replicas(device);
+      if (replicas != null && !used.contains(replicas)) {
+        used.add(replicas);
+      }
+    }
     if (used.size() > 1) {
       throw Errors.at(
           origins.getOrDefault(used.get(1).name(), ""),
@@ -80,7 +80,9 @@ final class ParallelTrace {
       if (node.site().device().isFull()) {
         origins.putIfAbsent(node.site().device(), node.site().origin());
       }
-      node.op().regions().forEach(region -> findDevices(region, origins));
+      for (Graph region : node.op().regions()) {
+        findDevices(region, origins);
+      }
     }
   }
 

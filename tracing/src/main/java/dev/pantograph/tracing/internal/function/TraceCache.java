@@ -185,6 +185,9 @@ public final class TraceCache<T> {
 
   /** Makes room for one more trace, and drops those whose arguments no longer exist. */
   private void evict() {
+    if (entries.isEmpty()) {
+      return;
+    }
     // Calls go on marking entries without a lock, so the order is by a copy of the marks.
     List<Entry<T>> all =
         entries.values().stream()

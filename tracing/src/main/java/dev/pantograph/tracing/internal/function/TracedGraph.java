@@ -40,7 +40,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -72,27 +71,28 @@ public final class TracedGraph {
    */
   private TracedGraph(Traceable source, Arguments arguments, Trace trace, boolean forCall) {
     FirstUse firstUse = trace.allowState(arguments.tensors(), forCall);
-    List<TensorHandle> inputs =
-        new ArrayList<>(arguments.key().types().stream().map(trace::addParameter).toList());
-    IntStream.range(0, inputs.size())
-        .forEach(i -> trace.aliases().add(inputs.get(i), arguments.tensors().get(i)));
-    Iterator<Tensor> standIns = inputs.stream().map(TensorHandle::asUserSees).iterator();
-    Object[] values =
-        arguments.key().structures().stream()
-            .map(structure -> structure.rebuild(standIns))
-            .toArray();
-    Reads reads =
-        new Reads(
-            arguments.objects().stream()
-                .<@Nullable Object>map(object -> object.rebuild(standIns))
-                .toList());
+    List<TensorHandle> inputs = new ArrayList<>();
+    List<Tensor> symbols = new ArrayList<>();
+    List<String> inputNames = new ArrayList<>();
+    for (int i = 0; i < arguments.key().types().size(); i++) {
+      TensorHandle input = trace.addParameter(arguments.key().types().get(i));
+      trace.aliases().add(input, arguments.tensors().get(i));
+      inputs.add(input);
+      symbols.add(input.asUserSees());
+      inputNames.add(arguments.nameOf(i));
+    }
+    Iterator<Tensor> standIns = symbols.iterator();
+    @Nullable Object[] values = rebuild(arguments.key().structures(), standIns).toArray();
+    Reads reads = new Reads(rebuild(arguments.objects(), standIns));
     Flattener outputs = new Flattener();
     try {
       result =
           BytecodeInterpreter.interpreting(
               reads,
               () -> {
-                Stream.of(values).forEach(requireNonNull(BytecodeInterpreter.active())::protect);
+                for (Object value : values) {
+                  requireNonNull(BytecodeInterpreter.active()).protect(value);
+                }
                 return outputs.flatten(source.body().call(values), source.result());
               });
     } catch (RuntimeException | Error failure) {
@@ -121,10 +121,7 @@ public final class TracedGraph {
     Region region = firstUse.withoutWhatRan(trace.finish(outputs.tensors()));
     captures = region.captures().stream().map(TensorHandle.class::cast).toList();
     ExportNames outside =
-        Trace.describe(
-            region,
-            IntStream.range(0, inputs.size()).mapToObj(arguments::nameOf).toList(),
-            outputs.places().stream().map(Place::name).toList());
+        Trace.describe(region, inputNames, outputs.places().stream().map(Place::name).toList());
     inputs.addAll(captures);
     returnedVariables = new HashMap<>();
     for (int i = 0; i < outputs.tensors().size(); i++) {
@@ -143,6 +140,15 @@ public final class TracedGraph {
                 parallel == null ? region.graph() : parallel.graph(),
                 parallel == null ? outside : parallel.names())
             .capturing(() -> operands(List.of()));
+  }
+
+  private static List<@Nullable Object> rebuild(
+      List<? extends Structure> structures, Iterator<Tensor> tensors) {
+    List<@Nullable Object> values = new ArrayList<>();
+    for (Structure structure : structures) {
+      values.add(structure.rebuild(tensors));
+    }
+    return values;
   }
 
   /** Unless it is for a call, it gives the trace of the calls that follow any first use. */
@@ -223,7 +229,9 @@ public final class TracedGraph {
   /** The graph's inputs for a call: the arguments' tensors, then the captures as they are now. */
   public List<TensorHandle> inputs(List<Tensor> arguments) {
     List<TensorHandle> inputs = new HandleList(arguments.size() + captures.size());
-    arguments.forEach(argument -> inputs.add(TensorHandle.unread(argument)));
+    for (Tensor argument : arguments) {
+      inputs.add(TensorHandle.unread(argument));
+    }
     return withCaptures(inputs);
   }
 

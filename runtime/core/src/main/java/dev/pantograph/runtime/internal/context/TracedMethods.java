@@ -11,12 +11,12 @@ import dev.pantograph.tracing.internal.function.Traceable;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.Arrays;
-import java.util.Comparator;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -29,9 +29,16 @@ public final class TracedMethods {
   private static List<Method> visible(Class<?> type) {
     Map<String, Method> bySignature = new LinkedHashMap<>();
     for (Class<?> owner : Members.hierarchy(type)) {
-      Stream.of(owner.getDeclaredMethods())
-          .sorted(Comparator.comparing(Method::isBridge).thenComparing(TracedMethods::signature))
-          .forEach(method -> bySignature.putIfAbsent(signature(method), method));
+      // A bridge that differs from a method only in its result must not hide that.
+      Map<String, Method> declared = new TreeMap<>();
+      for (Method method : owner.getDeclaredMethods()) {
+        if (!method.isBridge() || !declared.containsKey(signature(method))) {
+          declared.put(signature(method), method);
+        }
+      }
+      for (Method method : declared.values()) {
+        bySignature.putIfAbsent(signature(method), method);
+      }
     }
     return bySignature.values().stream().filter(method -> !method.isSynthetic()).toList();
   }
@@ -96,12 +103,15 @@ public final class TracedMethods {
   }
 
   private static Set<String> marked(Class<?> type) {
-    return Members.hierarchy(type).stream()
-        .filter(owner -> owner != Object.class)
-        .flatMap(owner -> Stream.of(owner.getDeclaredMethods()))
-        .filter(method -> method.isAnnotationPresent(Traced.class))
-        .map(TracedMethods::signature)
-        .collect(Collectors.toSet());
+    Set<String> signatures = new HashSet<>();
+    for (Class<?> owner : Members.hierarchy(type)) {
+      for (Method method : owner.getDeclaredMethods()) {
+        if (owner != Object.class && method.isAnnotationPresent(Traced.class)) {
+          signatures.add(signature(method));
+        }
+      }
+    }
+    return signatures;
   }
 
   /** The function for a method of an object, or for a static method of a class. */

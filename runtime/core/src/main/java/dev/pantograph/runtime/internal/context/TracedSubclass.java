@@ -9,11 +9,14 @@ import dev.pantograph.tracing.internal.classfile.ClassFiles;
 import dev.pantograph.tracing.internal.classfile.Members;
 import dev.pantograph.tracing.internal.classfile.Throwables;
 import dev.pantograph.tracing.internal.function.Traceable;
+import java.lang.invoke.MethodType;
 import java.lang.reflect.Array;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiFunction;
@@ -82,14 +85,17 @@ public final class TracedSubclass {
   public static <T> T instantiate(Engine engine, Class<T> type, @Nullable Object[] arguments) {
     TracedSubclass subclass = ALL.get(type);
     Class<?>[] parameters = constructorFor(type, arguments).getParameterTypes();
-    List<Stub> stubs = subclass.methods.stream().map(method -> new Stub(engine, method)).toList();
+    List<Stub> stubs = new ArrayList<>();
+    for (Method method : subclass.methods) {
+      stubs.add(new Stub(engine, method));
+    }
     try {
       Constructor<?> constructor =
           subclass.generated.getDeclaredConstructor(
-              Stream.concat(Stream.of(List.class), Stream.of(parameters)).toArray(Class<?>[]::new));
-      return type.cast(
-          ClassFiles.accessible(constructor)
-              .newInstance(Stream.concat(Stream.of(stubs), Stream.of(arguments)).toArray()));
+              MethodType.methodType(void.class, List.class, parameters).parameterArray());
+      List<@Nullable Object> values = new ArrayList<>(Arrays.asList(arguments));
+      values.add(0, List.copyOf(stubs));
+      return type.cast(ClassFiles.accessible(constructor).newInstance(values.toArray()));
     } catch (InvocationTargetException e) {
       throw Throwables.unchecked(e.getTargetException());
     } catch (ReflectiveOperationException e) {
@@ -113,6 +119,9 @@ public final class TracedSubclass {
                                     Members.accepts(
                                         constructor.getParameterTypes()[i], arguments[i])))
             .toList();
+    if (applicable.size() == 1) {
+      return applicable.get(0);
+    }
     List<Constructor<?>> best =
         applicable.stream()
             .filter(
