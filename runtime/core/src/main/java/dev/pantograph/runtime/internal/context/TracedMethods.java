@@ -29,7 +29,7 @@ public final class TracedMethods {
   private static List<Method> visible(Class<?> type) {
     Map<String, Method> bySignature = new LinkedHashMap<>();
     for (Class<?> owner : Members.hierarchy(type)) {
-      // A bridge that differs from a method only in its result must not hide that.
+      // A bridge may differ from its method only in the result, and must not hide the method.
       Map<String, Method> declared = new TreeMap<>();
       for (Method method : owner.getDeclaredMethods()) {
         if (!method.isBridge() || !declared.containsKey(signature(method))) {

@@ -30,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  * take longer than they do, and is not needed: no storage changes hands, and every result is new.
  */
 final class SmallPlanRunner implements Program {
+  /** This bounds the temporaries that are kept between calls. */
   private static final int MAX_STEPS = 16;
 
   private record Result(TensorType type, int size) {}
