@@ -122,6 +122,14 @@ class MainTest {
     assertThat(out.toString()).contains("[7.]");
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"x in metres,factor used\n2,3\n", "x in metres, factor used\n2, 3\n"})
+  void aWordInAColumnsNameIsNotAColumn(String table) throws IOException {
+    Files.writeString(folder.resolve("t.csv"), table);
+    assertThat(run("run @f.pb --table @t.csv")).isOne();
+    assertThat(err.toString()).contains("no column called", "It has: x in metres,", "factor used");
+  }
+
   @Test
   void columnsArePickedAndOrderedByName() throws IOException {
     Files.writeString(folder.resolve("t.csv"), "id,b,A\nu7,2,1\n");

@@ -46,7 +46,11 @@ public final class NamedColumns {
     sheet =
         Collections.max(
             Sheet.readings(bytes, CsvReader.delimiterOf(file), hasText),
-            Comparator.comparingLong(each -> found.applyAsLong(headerOf.apply(each))));
+            Comparator.comparingLong(
+                each -> {
+                  Row candidate = headerOf.apply(each);
+                  return splitsWords(each, candidate) ? 0 : found.applyAsLong(candidate);
+                }));
     header = headerOf.apply(sheet);
     rows =
         sheet.rows().stream()
@@ -59,6 +63,14 @@ public final class NamedColumns {
   public static NamedColumns open(Path file, Collection<String> names, boolean hasText) {
     return FileAccess.reading(
         file, () -> new NamedColumns(file, FileAccess.bytesOf(file), names, hasText));
+  }
+
+  /** Spaces in a header separate words, not columns, if no row below it has as many cells. */
+  private static boolean splitsWords(Sheet sheet, Row header) {
+    List<Row> below = sheet.rows().subList(sheet.rows().indexOf(header) + 1, sheet.rows().size());
+    return sheet.delimiter() == ' '
+        && !below.isEmpty()
+        && below.stream().noneMatch(row -> row.width() == header.width());
   }
 
   /** NumPy puts a # before a header. */
